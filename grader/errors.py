@@ -31,3 +31,7 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 class NoSandbox(UserError):
     """Submissions cannot be confined on this system."""
+
+
+class Overtaken(UserError):
+    """Somebody else changed a thing after this person had seen it, so their own change was not made."""

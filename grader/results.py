@@ -1,10 +1,11 @@
 """The one record of how a piece of work did, from which every report and export is made."""
 
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Status: TypeAlias = Literal["graded", "not_attempted", "missing", "flagged"]
+Status: TypeAlias = Literal["graded", "not_attempted", "missing", "flagged", "not_due"]
 # In the order in which a self-check leads through them.
 Stage: TypeAlias = Literal["the idea", "batches", "options", "the edges"]
 # The expected matrix and the student's, where the result is weights or a mask. None stands for NaN.
@@ -98,13 +99,21 @@ class LessonResult(Struct):
 
     @property
     def has_mark(self) -> bool:
-        """A 0 that waits on a decision is no mark."""
-        return not self.excused and (self.status != "flagged" or self.score > 0 or self.overridden)
+        """Whether there is a mark. There is none for work that is not due yet, or a 0 that waits on a decision."""
+        if self.excused or self.status == "not_due":
+            return False
+        return self.status != "flagged" or self.score > 0 or self.overridden
 
     @property
     def shown(self) -> str:
         """The mark as it reads everywhere. It is empty while there is none."""
-        return "EX" if self.excused else "not taken" if self.left_out else as_mark(self.score) * self.has_mark
+        if self.excused:
+            return "EX"
+        if self.left_out:
+            return "not taken"
+        if self.status == "not_due":
+            return "not due"
+        return as_mark(self.score) if self.has_mark else ""
 
     def flag(self, reason: str) -> None:
         self.status = "flagged"
@@ -130,6 +139,17 @@ class LessonResult(Struct):
         return [check for check in self.checks if check.function == function]
 
 
+def flags_by_lesson(lessons: Mapping[str, LessonResult]) -> list[str]:
+    """List each flag once, after the lessons that have it."""
+    flagged: dict[str, list[str]] = {}
+    for lesson, result in lessons.items():
+        for flag in result.flags:
+            flagged.setdefault(flag, []).append(lesson)
+    return [
+        f"{'All lessons' if len(ids) == len(lessons) > 1 else ', '.join(ids)}: {flag}" for flag, ids in flagged.items()
+    ]
+
+
 class StudentResult(Struct):
     id: str
     score: float
@@ -140,23 +160,8 @@ class StudentResult(Struct):
     name: str = ""
 
     @classmethod
-    def of(cls, student: str, lessons: dict[str, LessonResult], count_optional: bool = False) -> "StudentResult":
-        """Optional lessons stand outside the total, unless they are all that there is."""
-        required = [result for result in lessons.values() if count_optional or not result.optional]
-        in_total = required or list(lessons.values())
-        counted = [result for result in in_total if not result.excused]
-        flagged: dict[str, list[str]] = {}
-        for lesson, result in lessons.items():
-            for flag in result.flags:
-                flagged.setdefault(flag, []).append(lesson)
-        return cls(
-            student,
-            round(sum(result.score for result in counted), 2),
-            round(sum(result.max_score for result in counted), 2),
-            [
-                f"{'All lessons' if len(ids) == len(lessons) > 1 else ', '.join(ids)}: {flag}"
-                for flag, ids in flagged.items()
-            ],
-            lessons,
-            round(sum(each.score if each.raw_score is None else each.raw_score for each in in_total), 2),
-        )
+    def of(cls, student: str, lessons: dict[str, LessonResult]) -> "StudentResult":
+        """Add up the judge's results. Optional lessons stand outside the total, unless they are all that there is."""
+        counted = [result for result in lessons.values() if not result.optional] or list(lessons.values())
+        score, most = round(sum(each.score for each in counted), 2), round(sum(each.max_score for each in counted), 2)
+        return cls(student, score, most, flags_by_lesson(lessons), lessons, score)

@@ -24,10 +24,14 @@ def files_under(root: Path, *patterns: str) -> Files:
     return {name: path.read_bytes() for name, path in paths_under(root, *patterns).items()}
 
 
+def course_paths(root: Path) -> dict[str, Path]:
+    """List a course's files, the answers too. The notebooks in lessons/ are made from the text, and so are left out."""
+    paths = paths_under(root, MANIFEST, "lessons/**/*", "exercises/**/*", "solutions/**/*")
+    return {name: path for name, path in paths.items() if not fnmatch(name, "lessons/*.ipynb")}
+
+
 def whole_course(course: Course) -> Files:
-    """The answers too. The notebooks in lessons/ are made from the text there, and so are not part of it."""
-    files = files_under(course.root, MANIFEST, "lessons/**/*", "exercises/**/*", "solutions/**/*")
-    return {name: data for name, data in files.items() if not fnmatch(name, "lessons/*.ipynb")}
+    return {name: path.read_bytes() for name, path in course_paths(course.root).items()}
 
 
 def within(folder: str, files: Files) -> Files:

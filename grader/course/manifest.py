@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from functools import lru_cache
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
@@ -14,7 +14,6 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
-    PrivateAttr,
     Tag,
     ValidationInfo,
     field_validator,
@@ -219,19 +218,8 @@ class Manifest(Table):
         levels = known.data.get("optional_levels", ())
         return [each.model_copy(update={"optional": True}) if each.level in levels else each for each in lessons]
 
-    _due_dates: dict[str, datetime] = PrivateAttr(default_factory=dict)
-
     def due_date(self, lesson: Lesson) -> datetime | None:
-        return self._due_dates.get(lesson.id) or lesson.due or self.due
-
-    def with_due_dates(self, dates: dict[str, datetime]) -> Self:
-        """By lesson, dates that were set on the server, and come before those in course.toml."""
-        changed = self.model_copy()
-        changed._due_dates = dates
-        return changed
-
-    def counts_best(self, lesson: Lesson) -> bool:
-        return (lesson.count or self.count) == "best"
+        return lesson.due or self.due
 
     @field_validator("lessons")
     @classmethod
@@ -242,21 +230,10 @@ class Manifest(Table):
 
         return list(map(asking_all, lessons)) if known.data.get("ask_all_questions") else lessons
 
-    @property
-    def zone(self) -> tzinfo:
-        return ZoneInfo(self.timezone) if self.timezone else UTC
-
-    def in_zone(self, time: datetime) -> datetime:
-        """Some LMSs, and most people, give a time without its zone."""
-        return time if time.tzinfo else time.replace(tzinfo=self.zone)
-
     @model_validator(mode="after")
     def _dates_have_a_zone(self) -> Self:
-        dated = any(map(self.due_date, self.lessons))
-        if dated and not self.timezone:
+        if any(map(self.due_date, self.lessons)) and not self.timezone:
             raise ValueError("timezone: this key is required once there are due dates; write it like 'Europe/Dublin'")
-        if self.late and not dated:
-            raise ValueError("late: a late policy needs a due date, for the course or for a lesson")
         return self
 
     @model_validator(mode="after")

@@ -2,11 +2,11 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django import db
 from django.db import transaction
@@ -14,6 +14,7 @@ from django.db import transaction
 from grader.errors import UserError, needs_extra
 from grader.gradebook.packing import Damaged
 
+T = TypeVar("T")
 FILE = "gradebook.sqlite"
 _WRITER = threading.RLock()
 _RESTORE = (
@@ -60,7 +61,7 @@ def database_settings(location: Location) -> dict[str, Any]:
 
 @contextmanager
 def connect(location: Location) -> Iterator[None]:
-    """A process has one gradebook open at a time."""
+    """Point Django at this gradebook for the length of the block. A process has one open at a time."""
     alias = db.DEFAULT_DB_ALIAS
     db.connections.settings[alias] = db.connections.configure_settings({alias: database_settings(location)})[alias]
     db.connections[alias] = db.connections.create_connection(alias)
@@ -69,14 +70,33 @@ def connect(location: Location) -> Iterator[None]:
     except Damaged as error:
         raise UserError(f"Cannot use {location}: {error}. {_RESTORE}") from error
     except (db.Error, sqlite3.Error) as error:
-        advice = _ADVICE.get(getattr(error.__cause__ or error, "sqlite_errorcode", 0) & 0xFF, "")
-        raise UserError(f"Cannot use {location}: {str(error).strip()}. {advice}".strip()) from error
+        raise UserError(f"Cannot use {location}: {str(error).strip()}. {_advice(error)}".strip()) from error
     finally:
         db.connections.close_all()
 
 
+def is_out_of_reach(error: BaseException) -> bool:
+    """Say whether the database server is down or refuses us, which is no fault of this machine's disk."""
+    if db.connection.vendor != "postgresql" or not isinstance(error, db.OperationalError | db.InterfaceError):
+        return False
+    # A lost connection has no state. Class 08 is "connection exception", and 57P a server that is stopping or starting.
+    state = getattr(error.__cause__, "sqlstate", None)
+    return state is None or state.startswith(("08", "57P", "53300"))
+
+
+def _advice(error: BaseException) -> str:
+    if is_out_of_reach(error):
+        return "Is PostgreSQL running, and is the address right?"
+    return _ADVICE.get(getattr(error.__cause__ or error, "sqlite_errorcode", 0) & 0xFF, "")
+
+
 @contextmanager
 def atomic() -> Iterator[None]:
-    """Use it for every transaction. SQLite's writers would poll for their turn, and an unlucky one wait for seconds."""
+    """Run a transaction. This process's writers queue, since SQLite would have them poll, some for seconds."""
     with _WRITER if db.connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         yield
+
+
+def batches(items: Sequence[T], size: int = 200) -> Iterator[Sequence[T]]:
+    """Split a long list, so that no query has too many parameters and a large class is never all in memory."""
+    return (items[start : start + size] for start in range(0, len(items), size))

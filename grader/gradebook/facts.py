@@ -1,175 +1,197 @@
-"""What the gradebook records. Every mark is worked out from these and the course."""
+"""Loads what the rules need to know about some students, in a few queries however many they are."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
-from msgspec import Struct, field
+from django.db.models import Q
 
-from grader.errors import UserError
+from grader.gradebook import models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.database import batches
+from grader.gradebook.packing import unpack
+from grader.gradebook.reading import questions_digest
+from grader.gradebook.rules.answers import answer_digest
+from grader.gradebook.rules.marks import LessonRules, StudentFacts
+from grader.gradebook.rules.records import (
+    Decision,
+    Found,
+    GivenMark,
+    HandIn,
+    MistakeRuling,
+    Origin,
+    RubricItem,
+    SavedResult,
+)
+from grader.gradebook.rules.rubrics import Rubric
 from grader.intake.stamps import Stamp
-from grader.judging.digests import digest
-from grader.results import LessonResult, Place
-from grader.source.records import Handed
 
-MAX_TEXT = 10_000
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-def checked_text(text: str, what: str, may_be_empty: bool = False) -> str:
-    if len(text) > MAX_TEXT:
-        raise UserError(f"The {what} is longer than {MAX_TEXT:,} characters.")
-    if not (text.strip() or may_be_empty):
-        raise UserError(f"The {what} is empty.")
-    return text.strip().replace("\r\n", "\n")
+WHOLE_CLASS = ""  # in place of a section's name
+_ATTEMPT = "system", "label", "written_time", "time", "zone", "sequence", "marked_late", "arrival", "saved", "received"
+_ORIGIN = *(f"attempt__{name}" for name in (*_ATTEMPT, "sent_as")), "group", "authors", "flags"
+_EVALUATION = "id", "has_code", "begun", "code_digest", "notes", "flags", "result", "questions"
+_ADJUSTMENT = "kind", "reason", "author", "section", "points", "out_of", "above_maximum", "time", "days", "key"
+_GIVEN_MARK = "id", "items", "points", "out_of", "from_full", "comment", "author"
+_Cell = tuple[int, str]  # a student's number, and a lesson's id
 
 
-class Origin(Struct, frozen=True, omit_defaults=True):
-    """Where an attempt came from, and the evidence of when."""
-
-    system: str
-    label: str
-    stamp: Stamp | None = None
-    sequence: int | None = None
-    marked_late: bool = False
-    group: str = ""
-    authors: int = 1
-    flags: list[str] = []  # for staff
-    sent_as: list[str] = []  # its names in the download
-    taken_in: datetime = field(default_factory=now)
+def section_key(name: str) -> str:
+    """Return a section's name in a form that ignores letter case and spacing."""
+    return " ".join(name.casefold().split())
 
 
-class Contents(Struct, frozen=True, omit_defaults=True):
-    """What was read from an attempt's files for one lesson."""
-
-    source: str | None
-    helpers: dict[str, str]  # their other modules, which it may import
-    handed: Handed
-    answers: dict[str, str] = {}  # to written questions
+def with_joined(students: Collection[int]) -> dict[int, int]:
+    """Map these students, and the enrolments that were joined to them, to the student who holds the grades."""
+    joined = models.Enrolment.objects.filter(joined_to__in=students).values_list("id", "joined_to")
+    return {number: number for number in students} | dict(joined)
 
 
-class SavedResult(Struct):
-    result: LessonResult
-    parts: dict[str, float]  # the lesson's points at the time
-    gpu: str | None
+def live_targets() -> Any:
+    """Select the targets of decisions that are in force."""
+    return models.AdjustmentTarget.objects.filter(withdrawn=None, adjustment__source__undone=None)
 
 
-@dataclass(eq=False)
-class Version:
-    """One attempt at one lesson."""
-
-    number: int
-    attempt: int
-    arrival: int
-    saved: float
-    origin: Origin
-    contents: Contents | None  # None until it is read
-    result_key: str = ""
-    graded: SavedResult | None = None
-
-    @property
-    def source(self) -> str | None:
-        return self.contents.source if self.contents else None
-
-    @property
-    def file_flags(self) -> list[str]:
-        return self.contents.handed.flags if self.contents else []
-
-    @property
-    def has_work(self) -> bool:
-        """What is not read yet may have."""
-        return self.contents is None or self.contents.handed.begun or bool(self.graded and self.graded.result.score)
-
-    def digest(self, *later_flags: str) -> str:
-        """Changes when there is something new for a person to look at. It is empty if there is nothing."""
-        flags = [*self.file_flags, *self.origin.flags, *later_flags]
-        return digest(self.source, self.contents and self.contents.helpers, flags) if self.has_work or flags else ""
+def rubrics_of(book: Gradebook, lesson_id: str) -> dict[str, Rubric]:
+    """Load the rubric of each question that a lesson asks."""
+    asked, stored = book.lessons[lesson_id].asked, defaultdict[str, dict[str, RubricItem]](dict)
+    if asked:
+        rows = models.RubricItem.objects.filter(assignment=book.assignments[lesson_id].pk).order_by("id")
+        for question, *item in rows.values_list("question", "key", "text", "points", "author", "seed", "retired"):
+            stored[question][item[0]] = RubricItem(*item)
+    return {question.id: Rubric.of(question, stored[question.id].values()) for question in asked}
 
 
-class Decision(Struct, frozen=True, omit_defaults=True):
-    kind: Literal["override", "bonus", "excuse", "extend", "submitted", "accept", "match", "same", "mark", "clear"]
-    reason: str  # of a mark, the comment, which the student sees
-    author: str = ""
-    lesson: str | None = None  # None is the student as a whole, or for an override the total
-    question: str | None = None
-    score: float | None = None  # of a mark, what is added to its items
-    out_of: float | None = None  # the maximum at the time
-    time: datetime | None = None
-    days: float | None = None
-    key: str | None = None
-    account: int | None = None  # that is the same person
-    attempt: int | None = None  # that a time or an extension was given for
-    saw: dict[str, str] = {}  # by lesson, the digest of the work that it was made against
-    flags: list[str] | None = None  # those that were accepted; None is all
-    section: str | None = None  # that it was made for, all at once; empty for the whole class
-    above_maximum: bool = False  # a bonus may pass it
-    answer: str = ""  # the digest of the one that was marked
-    items: list[str] = []  # the keys of the rubric's items that apply
-    from_full: bool = False  # the mark starts from the question's points
-    made: datetime = field(default_factory=now)
+class Facts:
+    """The facts about up to a few hundred students, on some lessons."""
 
-    def scaled(self, maximum: float) -> float:
-        """The same share of today's maximum."""
-        return round(min(maximum, (self.score or 0.0) * maximum / (self.out_of or maximum)), 2)
+    def __init__(self, book: Gradebook, students: Collection[int], lessons: Collection[str], trial: bool = False):
+        """With `trial`, a submission's trial evaluation stands in for its own, as if a proposal had been adopted."""
+        self._book, self._lessons, self._trial = book, lessons, trial
+        self._assignments = [number for id in lessons if (number := book.assignments[id].pk)]
+        self.owners = with_joined(students)
+
+    def about(self, student: int, lesson: str) -> StudentFacts:
+        """Return all that is recorded about one student on one lesson."""
+        cell = student, lesson
+        return StudentFacts(self.hand_ins.get(cell, []), self.decisions(student, lesson), self._marks.get(cell, {}))
+
+    def decisions(self, student: int, lesson: str) -> list[Decision]:
+        """Return the decisions in force for a student on a lesson, oldest first."""
+        own, standing = self._decisions.get((student, lesson), []), self._decisions.get((None, lesson))
+        if not standing:
+            return own
+        theirs = [each for each in standing if section_key(each.section or WHOLE_CLASS) in self._sections[student]]
+        return sorted([*own, *theirs], key=lambda each: each.number)
+
+    @cached_property
+    def rules(self) -> dict[str, LessonRules]:
+        """The rules of each lesson, with the shared marks of the answers that these students gave."""
+        book, rulings = self._book, defaultdict[str, list[MistakeRuling]](list)
+        rows = models.MistakeRuling.objects.filter(assignment__in=self._assignments).order_by("id")
+        for number, *ruling in rows.values_list("assignment", *MistakeRuling.__struct_fields__):
+            rulings[book.lesson_ids[number]].append(MistakeRuling(*ruling))
+        return {
+            id: LessonRules(
+                book.lessons[id], book.policy(id), rubrics_of(book, id), rulings[id], self._marks.get((None, id), {})
+            )
+            for id in self._lessons
+        }
+
+    @cached_property
+    def _sections(self) -> dict[int, set[str]]:
+        rows = models.Enrolment.objects.filter(id__in=list(self.owners)).values_list("id", "sections")
+        return {number: {WHOLE_CLASS, *map(section_key, sections)} for number, sections in rows}
+
+    @cached_property
+    def _decisions(self) -> dict[tuple[int | None, str], list[Decision]]:
+        columns = "enrolment", "assignment", "adjustment", "attempt", "work", "through", "flags"
+        targets = live_targets().filter(Q(enrolment__in=list(self.owners)) | Q(enrolment=None))
+        rows = targets.filter(assignment__in=self._assignments).order_by("adjustment")
+        found = defaultdict(list)
+        for row in rows.values_list(*columns, *(f"adjustment__{name}" for name in _ADJUSTMENT)):
+            enrolment, lesson, number = row[0], self._book.lesson_ids[row[1]], row[2]
+            decision = Decision(*row[7:], lesson, *row[3:7], number, enrolment is None)
+            found[self.owners.get(enrolment), lesson].append(decision)
+        return found
+
+    @cached_property
+    def _asks_questions(self) -> bool:
+        return any(self._book.lessons[id].asked for id in self._lessons)
+
+    @cached_property
+    def _marks(self) -> dict[tuple[int | None, str], dict[tuple[str, str], GivenMark]]:
+        found = defaultdict[tuple[int | None, str], dict[tuple[str, str], GivenMark]](dict)
+        if not self._asks_questions:
+            return found
+        texts = (text for own in self.hand_ins.values() for each in own if each.found for text in each.found.answers.values())
+        marks = models.AnswerMark.objects.filter(assignment__in=self._assignments)
+        queries = [marks.filter(enrolment__in=list(self.owners))]
+        for batch in batches(list({answer_digest(""), *map(answer_digest, texts)}), 500):
+            queries.append(marks.filter(digest__in=batch).exclude(enrolment__isnull=False))
+        for query in queries:
+            for row in query.order_by("id").values_list("enrolment", "assignment", "question", "digest", *_GIVEN_MARK):
+                found[self.owners.get(row[0]), self._book.lesson_ids[row[1]]][row[2], row[3]] = GivenMark(*row[4:])
+        return found
+
+    @cached_property
+    def hand_ins(self) -> dict[_Cell, list[HandIn]]:
+        """Each student's attempts at each lesson, in the order in which they were recorded."""
+        submissions = models.Submission.objects.filter(enrolment__in=list(self.owners), withdrawn=False)
+        own = "id", "enrolment", "assignment", "attempt", "evaluation", "trial", "to_do"
+        release = "release", "release__held_score", "release__held_against"
+        rows = [
+            row
+            for row in submissions.order_by("id").values_list(*own, *release, *_ORIGIN)
+            if row[2] in self._assignments  # Filtering by it in SQL would make SQLite scan the whole assignment.
+        ]
+        chosen = {row[0]: self._evaluation_number(*row[4:7]) for row in rows}
+        evaluations = _Evaluations([number for number in chosen.values() if number], self._asks_questions)
+        questions = {id: questions_digest(self._book.lessons[id]) for id in self._lessons}
+        found, seen = defaultdict(list), set()
+        for row in rows:
+            cell, attempt = (self.owners[row[1]], self._book.lesson_ids[row[2]]), row[3]
+            if (cell, attempt) not in seen:  # Two members of a group may have turned out to be one person.
+                seen.add((cell, attempt))
+                held = None if row[8] is None or self._trial else (row[8], row[9])
+                hand_in = HandIn(row[0], attempt, _origin(row[10:]), is_released=row[7] is not None, held=held)
+                evaluations.fill_in(hand_in, chosen[row[0]], questions[cell[1]])
+                found[cell].append(hand_in)
+        return found
+
+    def _evaluation_number(self, own: int | None, trial: int | None, to_do: str) -> int | None:
+        if self._trial and trial:
+            return trial
+        return None if to_do == models.Submission.GRADE else own
 
 
-class RubricItem(Struct, frozen=True, omit_defaults=True):
-    question: str
-    key: str
-    text: str
-    points: float
-    author: str = ""  # none for a line of course.toml that nobody has changed
-    seed: float | None = None  # its points in course.toml, if it came from there
-    retired: bool = False  # it is offered no more
-    made: datetime = field(default_factory=now)
+def _origin(row: Sequence[Any]) -> Origin:
+    system, label, written, time, zone, *rest = row
+    return Origin(system, label, None if written is None else Stamp(written, time, zone), *rest)
 
 
-class MistakeRuling(Struct, frozen=True):
-    function: str
-    mistake: str
-    comment: str
-    credit: float
-    author: str
-    made: datetime = field(default_factory=now)
+def _rows(model: Any, column: str, numbers: Sequence[int], *columns: str) -> Iterator[Any]:
+    for batch in batches(numbers, 900):
+        yield from model.objects.filter(**{f"{column}__in": batch}).values_list(*columns)
 
 
-class LineComment(Struct, frozen=True):
-    key: str
-    lesson: str
-    at: Place
-    code: str  # a digest of the module
-    quoted: str  # the line, which is shown with the comment once other code counts
-    text: str  # empty once it is withdrawn
-    author: str
-    made: datetime = field(default_factory=now)
+class _Evaluations:
+    """Some evaluations, with their results and written answers."""
 
+    def __init__(self, numbers: Sequence[int], with_answers: bool) -> None:
+        self._rows = {row[0]: row for row in _rows(models.Evaluation, "id", numbers, *_EVALUATION)}
+        results = list({row[6] for row in self._rows.values() if row[6]})
+        self._results = {id: unpack(data, SavedResult) for id, data in _rows(models.Result, "id", results, "id", "detail")}
+        self._answers = defaultdict[int, dict[str, str]](dict)
+        if with_answers:
+            for number, question, text in _rows(models.WrittenAnswer, "evaluation", numbers, "evaluation", "question", "text"):
+                self._answers[number][question] = text
 
-class Reply(Struct, frozen=True):
-    text: str
-    author: str
-    made: datetime = field(default_factory=now)
-
-
-class RegradeRequest(Struct, frozen=True):
-    key: str
-    lesson: str
-    item: str  # a function or a question
-    score: float  # what that had earned
-    text: str
-    author: str
-    reply: Reply | None = None
-    made: datetime = field(default_factory=now)
-
-
-class Move(Struct, frozen=True):
-    student: str
-    name: str
-    what: str
-    gone: bool = False  # the id is nobody's any more
-    made: datetime = field(default_factory=now)
-
-    def __str__(self) -> str:
-        return f"{f'{self.student} {self.name}'.strip()}: {self.what}"
+    def fill_in(self, hand_in: HandIn, number: int | None, questions: str) -> None:
+        """Give an attempt what was found in it, unless it has yet to be read for the questions that are asked now."""
+        if number is None:
+            return
+        *found, result, looked_for = self._rows[number]
+        if not questions or questions == looked_for:
+            hand_in.found = Found(*found, self._answers[number])  # type: ignore[call-arg]
+            hand_in.graded, hand_in.result_number = self._results.get(result), result

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo, available_timezones
 from msgspec import Struct
 
 from grader.course.dates import parse_time
-from grader.course.manifest import Manifest
 
 _TIME_THEN_ZONE = re.compile(r"(?i)(.*?\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b)?) *(?:o'clock *)?(.*)")
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?\d):?([0-5]\d)?")
@@ -20,10 +19,11 @@ class Stamp(Struct, frozen=True, omit_defaults=True):
     time: datetime | None = None  # None if it cannot be read
     zone: str = ""  # an abbreviation, which needs the course's zone to make sense of
 
-    def moment(self, manifest: Manifest) -> datetime | None:
+    def moment(self, zone: tzinfo) -> datetime | None:
+        """Return the time with its zone, or None if that is uncertain. `zone` is the class's own."""
         if self.time is None:
             return None
-        local = manifest.in_zone(self.time)
+        local = self.time if self.time.tzinfo else self.time.replace(tzinfo=zone)
         if not self.zone:
             return local
         for reading in (local, local.replace(fold=1)):  # When the clocks go back, an hour comes twice.

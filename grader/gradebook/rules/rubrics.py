@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from grader.course.manifest import WrittenQuestion
-from grader.gradebook.facts import Decision, RubricItem
+from grader.gradebook.rules.records import GivenMark, RubricItem
 from grader.judging.digests import digest
 
 
 @dataclass(frozen=True)
 class Rubric:
+    """The items that a marker can tick for one question."""
+
     question: WrittenQuestion
     items: dict[str, RubricItem]  # by key, the retired ones too: a mark that used one keeps it
 
@@ -21,7 +23,7 @@ class Rubric:
         items = {}
         for line in question.rubric:
             key = digest(line.text.split())[:12]
-            items[key] = RubricItem(question.id, key, line.text, line.points, seed=line.points)
+            items[key] = RubricItem(key, line.text, line.points, seed=line.points)
         for item in stored:
             if (seeded := items.get(item.key)) and seeded.seed != item.seed:
                 item = replace(item, points=seeded.points, seed=seeded.seed)
@@ -34,16 +36,16 @@ class Rubric:
 
     @property
     def deducts(self) -> bool:
-        """Its items only take points away, so a mark should start from the maximum."""
+        """Whether its items only take points away, so that a mark should start from the maximum."""
         points = [item.points for item in self.offered]
         return bool(points) and max(points) <= 0 and min(points) < 0
 
-    def chosen(self, mark: Decision) -> list[RubricItem]:
+    def chosen(self, mark: GivenMark) -> list[RubricItem]:
         return [item for key, item in self.items.items() if key in mark.items]
 
-    def score(self, mark: Decision) -> float:
-        """Never outside the question's range. If its points change, what no item gave keeps its share."""
+    def score(self, mark: GivenMark) -> float:
+        """Return a mark's points, within the question's range. What no item gave keeps its share if that changes."""
         most = self.question.points
-        adjustment = (mark.score or 0.0) * most / (mark.out_of or most)
-        total = most * mark.from_full + sum(item.points for item in self.chosen(mark)) + adjustment
+        start = most if mark.from_full else 0.0
+        total = start + sum(item.points for item in self.chosen(mark)) + mark.points * most / (mark.out_of or most)
         return round(min(most, max(0.0, total)), 2)

@@ -1,0 +1,304 @@
+"""Reads the cached grades as a table of students and lessons, with totals. Every page and export starts here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+
+from grader.course import Lesson
+from grader.gradebook import models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.facts import live_targets
+from grader.gradebook.rules.records import Decision
+from grader.results import LessonResult, flags_by_lesson
+
+NOT_LISTED = "No roster lists them"
+_COLUMNS = (
+    *("enrolment", "assignment", "status", "score", "raw_score", "excused", "overridden", "flags", "awaiting"),
+    *("has_work", "pending", "accepted", "late_percent", "untimed", "extended", "deadline", "submission", "revision"),
+)
+
+
+class Student(NamedTuple):
+    """The columns of a student's enrolment that tables show."""
+
+    number: int
+    username: str
+    name: str
+    email: str
+    sections: list[str]
+    listed: bool
+    doubt: str
+
+    def __str__(self) -> str:
+        return f"{self.username} {self.name}".strip()
+
+
+class Cell(LessonResult, kw_only=True):
+    """One student's mark for one lesson, without the checks behind it."""
+
+    has_work: bool = False
+    pending: bool = False
+    accepted: bool = False
+    late_percent: float | None = None
+    untimed: bool = False
+    extended: bool = False
+    deadline: datetime | None = None  # theirs, with any extension
+    submission: int | None = None
+    revision: int = 0
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether required work is overdue, and nobody has decided anything about that."""
+        return self.status == "missing" and not (self.optional or self.excused or self.overridden or self.accepted)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing here to mark or to upload."""
+        return not self.excused and (self.left_out or self.status == "not_due" or self.is_missing)
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.flags) and not self.pending
+
+
+@dataclass
+class StudentGrades:
+    """One row of the table."""
+
+    student: Student
+    cells: dict[str, Cell]  # by lesson
+    score: float
+    max_score: float  # of the lessons that count for them
+    raw_score: float
+    has_total: bool  # False while nothing of theirs has a mark, or all is excused
+    total_overridden: bool
+    own_flags: list[str]  # about who they are, or their total
+
+    @property
+    def flags(self) -> list[str]:
+        return [*flags_by_lesson(dict(self.cells)), *self.own_flags]
+
+    @property
+    def awaiting(self) -> list[str]:
+        return [f"{lesson} {question}" for lesson, cell in self.cells.items() for question in cell.awaiting]
+
+    @property
+    def handed_in_nothing(self) -> bool:
+        return not self.total_overridden and all(cell.is_empty for cell in self.cells.values())
+
+    @property
+    def percent(self) -> float | None:
+        """Their total as a percentage, if they are among those whom the class's mean and median cover."""
+        if not (self.has_total and self.max_score) or self.handed_in_nothing:
+            return None
+        return 100 * self.score / self.max_score
+
+
+@dataclass(frozen=True)
+class _TotalOverride:
+    decision: Decision
+    lessons: list[str]
+    is_outdated: bool  # One of those lessons was adjusted afterwards.
+
+
+class GradeTable:
+    """The grades of the class, or of some students, at one moment."""
+
+    def __init__(
+        self,
+        book: Gradebook,
+        lessons: Sequence[Lesson] = (),
+        *,
+        students: Collection[int] | None = None,
+        released: bool = False,
+        count_optional: bool = False,
+    ) -> None:
+        """Named `lessons` all count. By default there are those that count, and beside them any that have work.
+
+        With `released`, it is what the students see. Optional lessons make a total only if alone or `count_optional`.
+        """
+        self.book, self.released, self.now = book, released, timezone.now()
+        self._chosen = students
+        self._owed = {lesson.id for lesson in lessons or book.course.lessons if lessons or self._counts(lesson)}
+        self.lessons = list(lessons) or self._worth_showing()
+        owed = [lesson for lesson in self.lessons if lesson.id in self._owed]
+        self.counted = [lesson for lesson in owed if count_optional or not lesson.optional]
+        if not self.counted and all(lesson.optional for lesson in self.lessons):
+            self.counted = owed
+        self.max_score = round(sum(lesson.max_score for lesson in self.counted), 2)
+
+    def _counts(self, lesson: Lesson) -> bool:
+        if self.released:
+            return bool(self.book.assignments[lesson.id].released) and not lesson.dropped
+        return self.book.counts(lesson, self.now)
+
+    def _worth_showing(self) -> list[Lesson]:
+        """An optional lesson, or one that does not count yet, is shown once somebody has work or a mark on it."""
+        offered = [each for each in self.book.course.lessons if each.id in self._owed or not (self.released or each.dropped)]
+        shown = [each for each in offered if (each.id in self._owed and not each.optional) or self._is_taken(each)]
+        return shown or [each for each in offered if each.id in self._owed]
+
+    def _is_taken(self, lesson: Lesson) -> bool:
+        grades = self._grades().filter(assignment=self.book.assignments[lesson.id].pk)
+        if self._chosen is None:
+            grades = grades.filter(enrolment__status=models.Enrolment.ACTIVE)
+        if grades.filter(Q(has_work=True) | Q(overridden=True) | Q(score__gt=0)).exists():
+            return True
+        # A flag that a required lesson has too is about the whole attempt, such as an archive that will not open.
+        required = [self.book.assignments[id].pk for id in self._owed if not self.book.lessons[id].optional]
+        return any(
+            not self._grades().filter(enrolment=student, assignment__in=required, flags=flags).exists()
+            for student, flags in grades.filter(status="flagged").values_list("enrolment", "flags")
+        )
+
+    def _grades(self) -> Any:
+        grades = models.Grade.objects.filter(released=self.released)
+        return grades if self._chosen is None else grades.filter(enrolment__in=self._chosen)
+
+    @cached_property
+    def students(self) -> list[Student]:
+        """The chosen students, or everyone who is in the class now, in the order of their ids."""
+        chosen = self.book.students() if self._chosen is None else self.book.enrolments().filter(id__in=self._chosen)
+        return sorted(map(Student._make, chosen.values_list("id", *Student._fields[1:])), key=lambda each: each.username)
+
+    @cached_property
+    def rows(self) -> list[StudentGrades]:
+        cells, blanks = self._cells(), {lesson.id: self._blank(lesson) for lesson in self.lessons}
+        has_roster = models.Import.objects.filter(klass=self.book.id, kind=models.Import.ROSTER, undone=None).exists()
+        totals = self._total_overrides()
+        return [
+            self._row(each, blanks | cells.get(each.number, {}), totals.get(each.number), has_roster)
+            for each in self.students
+        ]
+
+    def __iter__(self) -> Iterator[StudentGrades]:
+        return iter(self.rows)
+
+    def _blank(self, lesson: Lesson) -> Cell:
+        cell = Cell("missing", 0.0, lesson.max_score, raw_score=0.0, optional=lesson.optional)
+        cell.deadline = self.book.policy(lesson.id).due
+        self._note_if_not_due(lesson.id, cell)
+        return cell
+
+    def _note_if_not_due(self, lesson: str, cell: Cell) -> None:
+        if cell.left_out or cell.excused or cell.overridden or cell.accepted or cell.has_work:
+            return
+        # An extension by days, on a lesson with no due date, has no end yet.
+        is_ahead = cell.deadline > self.now if cell.deadline else cell.extended
+        if is_ahead or lesson not in self._owed:
+            cell.status = "not_due"
+
+    def _cells(self) -> dict[int, dict[str, Cell]]:
+        about = {
+            self.book.assignments[each.id].pk: (each.id, each.max_score, each.optional, self.book.policy(each.id).due)
+            for each in self.lessons
+        }
+        grades = self._grades() if self._chosen is not None else self._grades().filter(assignment__in=list(about))
+        found: dict[int, dict[str, Cell]] = defaultdict(dict)
+        for row in grades.values_list(*_COLUMNS):
+            if row[1] not in about:
+                continue
+            lesson, maximum, optional, due = about[row[1]]
+            found[row[0]][lesson] = cell = Cell(
+                row[2],
+                row[3],
+                maximum,
+                raw_score=row[4],
+                excused=row[5],
+                overridden=row[6],
+                flags=row[7],
+                awaiting=row[8],
+                optional=optional,
+                has_work=row[9],
+                pending=row[10],
+                accepted=row[11],
+                late_percent=row[12],
+                untimed=row[13],
+                extended=row[14],
+                deadline=row[15] if row[14] else due,
+                submission=row[16],
+                revision=row[17],
+            )
+            if row[2] in ("missing", "not_attempted"):
+                self._note_if_not_due(lesson, cell)
+        return found
+
+    def _total_overrides(self) -> dict[int, _TotalOverride]:
+        """Load the latest override of the total for each of the few students who have one."""
+        decisions = models.Adjustment.objects.filter(klass=self.book.id, kind="total").values("id")
+        targets = live_targets().filter(adjustment__in=decisions).select_related("adjustment", "enrolment")
+        latest: dict[int, list[Any]] = {}
+        for target in targets.order_by("adjustment", "id"):
+            own = latest.get(student := target.enrolment.student_number, [])
+            latest[student] = [*own, target] if own and own[0].adjustment_id == target.adjustment_id else [target]
+        return {
+            student: self._total_override(own)
+            for student, own in latest.items()
+            if self._chosen is None or student in self._chosen
+        }
+
+    def _total_override(self, targets: list[Any]) -> _TotalOverride:
+        adjustment, student, numbers = targets[0].adjustment, targets[0].enrolment_id, [x.assignment_id for x in targets]
+        later = live_targets().filter(
+            Q(enrolment=student) | Q(enrolment=None, adjustment__section=""),
+            assignment__in=numbers,
+            adjustment__gt=adjustment.pk,
+            adjustment__kind__in=["override", "bonus", "points", "excuse"],
+        )
+        marks = models.AnswerMark.objects.filter(enrolment=student, assignment__in=numbers, made__gt=adjustment.made)
+        decision = Decision("total", points=adjustment.points, out_of=adjustment.out_of)
+        return _TotalOverride(decision, [self.book.lesson_ids[n] for n in numbers], later.exists() or marks.exists())
+
+    def _row(self, student: Student, cells: dict[str, Cell], total: _TotalOverride | None, has_roster: bool) -> StudentGrades:
+        score = most = raw = 0.0
+        has_mark = has_flag = False
+        for lesson in self.counted:
+            cell = cells[lesson.id]
+            raw += cell.raw_score or 0.0
+            if not cell.excused and cell.status != "not_due":
+                score, most = score + cell.score, most + cell.max_score
+                has_mark, has_flag = has_mark or cell.has_mark, has_flag or bool(cell.flags)
+        has_total = has_mark and bool(score or not has_flag)  # A 0 that waits on a decision is no total.
+        row = StudentGrades(student, cells, round(score, 2), round(most, 2), round(raw, 2), has_total, False, [])
+        if total:
+            self._override_total(row, total)
+        if doubt := student.doubt or (NOT_LISTED if has_roster and not student.listed else ""):
+            row.own_flags.append(f"{doubt}. Say who they are, or confirm that they are in this class.")
+        return row
+
+    def _override_total(self, row: StudentGrades, total: _TotalOverride) -> None:
+        """The override was decided for the lessons of that moment, and says nothing of any other choice of them."""
+        if set(total.lessons) != {lesson.id for lesson in self.counted}:
+            if row.cells.keys() & set(total.lessons):
+                row.own_flags.append(f"Their total was overridden for other lessons: {', '.join(total.lessons)}.")
+            return
+        row.score, row.max_score = total.decision.scaled(self.max_score), self.max_score
+        row.has_total = row.total_overridden = True
+        if total.is_outdated:
+            row.own_flags.append("A lesson was adjusted after their total was overridden. Override it again.")
+
+    def marks_on(self, lesson: Lesson) -> list[float]:
+        """List the marks that a lesson's mean covers: those of students who handed it in, or were given a mark."""
+        cells = (row.cells[lesson.id] for row in self.rows)
+        return [cell.score for cell in cells if cell.has_mark and not cell.is_empty]
+
+    @cached_property
+    def absent(self) -> set[int]:
+        """The students who have never handed anything in, and have been given no mark and no excusal."""
+        involved = self._grades().filter(
+            ~Q(submission=None) | Q(excused=True) | Q(overridden=True) | Q(accepted=True) | ~Q(status="missing"),
+            enrolment__klass=self.book.id,
+        )
+        present = set(involved.values_list("enrolment", flat=True).distinct())
+        return {row.student.number for row in self.rows if row.student.number not in present and not row.total_overridden}
+
+
+def grades_of(book: Gradebook, student: int, lessons: Sequence[Lesson] = (), released: bool = False) -> StudentGrades:
+    """Return one student's row."""
+    return GradeTable(book, lessons, students=[student], released=released).rows[0]

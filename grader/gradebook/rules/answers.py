@@ -1,0 +1,84 @@
+"""Chooses which of a student's answers to a written question counts, and works out what it has earned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.course.manifest import WrittenQuestion
+from grader.gradebook.rules.counting import Candidate
+from grader.gradebook.rules.lateness import Lateness
+from grader.gradebook.rules.records import GivenMark, RubricItem
+from grader.gradebook.rules.rubrics import Rubric
+from grader.judging.digests import digest
+
+GivenMarks = Mapping[tuple[str, str], GivenMark]  # by question, and the answer's digest
+
+
+def answer_digest(text: str) -> str:
+    """Return a hash that is the same for answers that differ only in spacing."""
+    return digest(text.split())
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One answer to one question, with its mark if it has one."""
+
+    question: WrittenQuestion
+    text: str
+    digest: str
+    late: Lateness
+    attempt: int | None  # that first had it
+    marked: GivenMark | None = None
+    is_own: bool = False  # The mark is this student's alone, and not for everyone with this answer.
+    score: float | None = None
+    items: list[RubricItem] = field(default_factory=list)
+
+    @property
+    def final(self) -> float:
+        return self.late.applied_to(self.score or 0.0)
+
+
+@dataclass(frozen=True)
+class Answered:
+    """All of one student's answers to one question."""
+
+    counted: Answer
+    to_mark: list[Answer]  # the latest; and the last that was on time, if the latest has a penalty
+    earlier: Answer | None  # the last one that was marked, before the latest
+
+    @property
+    def awaits(self) -> bool:
+        return any(each.score is None for each in self.to_mark)
+
+
+def answered(
+    rubric: Rubric, attempts: Sequence[Candidate], own: GivenMarks, shared: GivenMarks, counts_best: bool
+) -> Answered:
+    """Apply the same rule as for code, but ask nobody to mark an answer that was replaced at no cost."""
+    question = rubric.question
+
+    def with_mark(text: str, first: Candidate | None) -> Answer:
+        key = question.id, answer_digest(text)
+        given = question, text, key[1], first.late if first else Lateness(), first.hand_in.attempt if first else None
+        if (mark := own.get(key) or shared.get(key)) is None:
+            return Answer(*given)
+        return Answer(*given, mark, key in own, rubric.score(mark), rubric.chosen(mark))
+
+    *before, latest = [with_mark(*each) for each in _history(question, attempts)] or [with_mark("", None)]
+    marked = [each for each in before if each.marked]
+    on_time, since_on_time = [], []
+    if latest.late.late:
+        on_time = [each for each in before if not each.late.late][-1:]
+        since_on_time = before[before.index(on_time[0]) :] if on_time else before
+    rivals = [each for each in marked if counts_best or each in since_on_time] if latest.marked else []
+    counted = max([latest, *rivals[::-1]], key=lambda each: (each.final, not each.late.flag))
+    return Answered(counted, [latest, *(on_time if latest.late.percent else [])], marked[-1] if marked else None)
+
+
+def _history(question: WrittenQuestion, attempts: Sequence[Candidate]) -> list[tuple[str, Candidate]]:
+    """List each different answer, the latest last, with the first attempt that had it, which says how late it is."""
+    found: dict[tuple[str, ...], tuple[str, Candidate]] = {}
+    for each in attempts:
+        if text := each.hand_in.found and each.hand_in.found.answers.get(question.id):
+            words = tuple(text.split())
+            found[words] = text, found.pop(words, (text, each))[1]
+    return list(found.values())
