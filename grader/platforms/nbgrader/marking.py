@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from nbgrader.api import Gradebook
 
 from grader.course import Course, Lesson
@@ -14,6 +15,7 @@ from grader.judging.digests import checks_digest
 from grader.judging.judge import Settings
 from grader.platforms.nbgrader.autograded import autograded_notebook
 from grader.platforms.parts import marks_by_part
+from grader.publish.notebooks.cells import markdown, notebook_file
 from grader.results import LessonResult
 from grader.source.choosing import read_work
 from grader.source.files import File, list_folder
@@ -35,11 +37,15 @@ def mark_notebook(course_folder: Path, converter: Any, about: dict[str, str]) ->
         if Path(converter.notebooks[0]).stem == about["notebook"]:
             # nbgrader has just given 0 to each notebook that it did not find, which may only have been renamed.
             names += [name for name in pages if not (submitted / f"{name}.ipynb").exists()]
+        dropped = {lesson.stem: lesson for lesson in course.lessons if lesson.dropped and lesson.stem in pages}
+        for name in dropped:
+            _withdraw(pages[name], converter.log)
+        names = [name for name in names if name not in dropped]
         for name in names:
             _clear(pages[name])
         book.db.commit()
         lessons = [_lesson_of(course, pages[name]) for name in names]
-        results = _grade(course, student, files, lessons)
+        results = _grade(course, student, files, lessons) if lessons else {}
         for lesson in lessons:
             result = results[lesson.id]
             _save(pages[lesson.stem], lesson, result, written_answers(files, lesson, course))
@@ -49,6 +55,9 @@ def mark_notebook(course_folder: Path, converter: Any, about: dict[str, str]) ->
                 write_file(record, "".join(f"{flag}\n" for flag in result.flags).encode())
                 converter.log.warning("%s needs a manual grade for %s: %s", student, lesson.id, " ".join(result.flags))
         book.db.commit()
+        if about["notebook"] in dropped:
+            note = markdown(f"{dropped[about['notebook']].id} was dropped from the course, so it is not marked.")
+            return nbformat.reads(notebook_file([note]).decode(), 4)
         handed_in = next((file for file in files if str(file.path) == f"{names[0]}.ipynb"), None)
         return autograded_notebook(handed_in, pages[names[0]].notebook, lessons[0], results[lessons[0].id])
 
@@ -62,6 +71,25 @@ def _lesson_of(course: Course, page: Any) -> Lesson:
         f"The points of nbgrader's notebook {page.name} are not those of a lesson in {course.root}. "
         "Run attnlab export nbgrader, and then nbgrader generate_assignment --force."
     )
+
+
+def _withdraw(page: Any, log: Any) -> None:
+    """Make a dropped lesson's notebook worth 0. nbgrader will not remove a notebook once it has graded any work."""
+    notebook = page.notebook
+    cells = [cell for cell in (*notebook.grade_cells, *notebook.task_cells) if cell.max_score]
+    for cell in cells:
+        cell.max_score = 0
+    # The maximum is the whole class's, so everyone's scores must go at the moment that it does.
+    for each in notebook.submissions if cells else [page]:
+        each.late_submission_penalty = None
+        for grade in each.grades:
+            grade.auto_score, grade.needs_manual_grade = 0, False
+        if any(grade.manual_score or grade.extra_credit for grade in each.grades):
+            log.warning(
+                "%s is dropped, but the points that %s was given by hand still count. Clear them in the formgrader.",
+                notebook.name,
+                each.student.id,
+            )
 
 
 def _clear(page: Any) -> None:
