@@ -1,276 +1,269 @@
-"""Checks and records a decision about one student."""
+"""Checks, records and withdraws what staff decide about students' marks, and about who students are."""
 
-import math
-import re
-from collections.abc import Sequence
-from datetime import datetime
-from itertools import permutations
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from django.db.models import QuerySet
+from django.utils import timezone
 from msgspec.structs import replace
 
-from grader.course import Lesson
-from grader.course.dates import parse_time
-from grader.course.manifest import Manifest
-from grader.errors import UserError
-from grader.gradebook.entries import add_entry
-from grader.gradebook.facts import Decision
-from grader.gradebook.marks import Mark
-from grader.gradebook.moves import regroup
-from grader.gradebook.rulings import WHOLE_CLASS, section_key
-from grader.gradebook.standing import ClassStanding
-from grader.gradebook.store import Gradebook
-from grader.intake.identity import Person, name_key
+from grader.errors import Overtaken, UserError
+from grader.gradebook import grade_cache, models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_list import ClassList
+from grader.gradebook.database import batches
+from grader.gradebook.decision_text import describe
+from grader.gradebook.enrolments import checked_id, update_enrolments
+from grader.gradebook.facts import WHOLE_CLASS, Facts, live_targets, section_key, with_joined
+from grader.gradebook.models import Adjustment, AdjustmentTarget, Enrolment
+from grader.gradebook.people import require_unchanged, require_unused_id, section_names
+from grader.gradebook.rules.marks import Mark, mark_of
+from grader.gradebook.rules.records import UNREAD, Decision
+from grader.gradebook.typed_values import checked_text
+from grader.judging.digests import digest
 from grader.results import as_mark
 
-
-class NoSuchStudent(UserError):
-    pass
-
-
-class Directory:
-    """Finds a student by their id, or else by anything that the reports show and that only they have."""
-
-    def __init__(self, people: Sequence[Person]) -> None:
-        self._by_id = {person.id: person for person in people}
-        self._others: dict[object, dict[str, Person]] = {}
-        for person in people:
-            texts = [person.id, str(person), person.chosen_key, *person.aliases, *(key.value for key in person.keys)]
-            texts += [person.id.lstrip("0")] * person.id.isdecimal()  # as a spreadsheet saves it
-            for text in (*map(str.casefold, texts), *map(name_key, [person.name, *person.aliases])):
-                self._others.setdefault(text, {})[person.id] = person
-
-    def find(self, who: str) -> Person:
-        if person := self._by_id.get(who):
-            return person
-        typed = who.strip().casefold()
-        found = (self._others.get(typed) or self._others.get(name_key(who)) or {}) if name_key(who) else {}
-        for words in permutations(name_key(who)) if not found and len(name_key(who)) < 5 else ():
-            found = found | self._others.get("".join(words), {})  # Canvas runs a name's words together.
-        if not found:
-            raise NoSuchStudent(f"No student is called {who!r}.")
-        if len(found) > 1:
-            several = ", ".join(f"{person.id} ({person.name})" for person in found.values())
-            raise UserError(f"Several students fit {who!r}: {several}.")
-        return next(iter(found.values()))
+_STANDING = "extend", "excuse", "bonus"  # For many, these also hold for whoever joins or hands in later.
+_CLEARED_WITH_THE_REST = "match", "same", "confirm"
 
 
-def read_time(manifest: Manifest, text: str) -> datetime:
-    try:
-        time = parse_time(text)
-    except ValueError as error:
-        raise UserError(f"{error}.") from error
-    if time.tzinfo is None and manifest.timezone is None:
-        raise UserError(f"{text!r} has no time zone. Add one, such as +01:00, or set timezone in course.toml.")
-    return manifest.in_zone(time)
+def state_of(mark: Mark) -> str:
+    """Return a hash of the work and the decisions that a form about one mark shows, to be given back as `seen`."""
+    submissions = [each.hand_in.submission for each in mark.counted.candidates] if mark.counted else []
+    marked = [each.marked.number for each in mark.answers if each.marked]
+    return digest(submissions, marked, [each.number for each in mark.decisions])
 
 
-def read_mark(text: str, out_of: float | None = None) -> float:
-    """NaN for what is no number, which no range holds. With `out_of` 3, it may be written as 2/3."""
-    if out_of is not None:
-        text = re.sub(rf" */ *{re.escape(as_mark(out_of))}$", "", text.strip())
-    if re.fullmatch(r"[+-] ?[\d.,]+", text.strip()):
-        raise UserError(f"{text!r} could be a mark or a change to one. Give the new mark itself, with no sign.")
-    return float(text.replace(",", ".")) if re.fullmatch(r"\d+(,\d\d?|\.\d*)?|\.\d+|0,\d+", text.strip()) else math.nan
+def _marks(book: Gradebook, students: Sequence[int], lessons: Sequence[str]) -> Iterable[tuple[int, Mark]]:
+    for batch in batches(students):
+        facts = Facts(book, batch, lessons)
+        yield from ((student, mark_of(facts.rules[id], facts.about(student, id))) for student in batch for id in lessons)
 
 
-def extension(manifest: Manifest, text: str, reason: str) -> Decision:
-    if days := re.fullmatch(r"(?i)\+?(\d{1,3}(?:\.\d+)?) *(?:d|days?)?", text.strip()):
-        if not float(days[1]):
-            raise UserError("An extension must be for more than 0 days. To withdraw one, use --clear.")
-        return Decision("extend", reason, days=float(days[1]))
-    return Decision("extend", reason, time=read_time(manifest, text))
-
-
-def asked_for(book: Gradebook, person: Person | None, option: str, text: str, reason: str) -> Decision:
-    """From what was typed, for the command and the server alike."""
-    if not reason.strip():
-        raise UserError("The reason is empty.")
-    match option:
-        case "extend":
-            return extension(book.course.manifest, text, reason)
-        case "submitted":
-            return Decision("submitted", reason, time=read_time(book.course.manifest, text))
-        case "override":
-            return Decision("override", reason, score=read_mark(text))
-        case "bonus":
-            if text.strip().startswith("-"):
-                raise UserError("A bonus only adds. To lower a mark, use --override.")
-            return Decision("bonus", reason, score=read_mark(text.strip().removeprefix("+")))
-        case "match" | "same_as" if person is None:
-            raise UserError("--match and --same-as are about one student.")
-        case "match" if text.strip():
-            return Decision("match", reason, key=text.strip())
-        case "same_as" if person:
-            return joining(person, Directory(book.people()).find(text), reason)
-        case "excuse" | "accept" | "clear":
-            return Decision(option, reason)
-    raise UserError("Choose a decision, and give the mark, date or id that it needs.")
-
-
-def joining(person: Person, other: Person, reason: str) -> Decision:
-    if person == other:
-        raise UserError(f"{person} is one student already.")
-    return Decision("same", reason, key=other.id, account=other.accounts[0])
-
-
-def record(book: Gradebook, person: Person, decision: Decision, lessons: Sequence[Lesson]) -> Decision:
-    """For the named lessons, or with none for all that have been graded."""
+def record(book: Gradebook, student: int, decision: Decision, lessons: Sequence[str], seen: str | None = None) -> Decision:
+    """Record a decision about one student and the named lessons, and return it as it was recorded."""
     with book.writing():
-        standing = ClassStanding(book, lessons, people=[person])
-        covered = standing.counted if decision.kind == "override" and not lessons else standing.lessons
-        if decision.kind == "override":
-            decision = _within_range(decision, covered, named=bool(lessons))
-            lessons = covered if len(covered) == 1 else lessons  # That is the total only until next week.
-        elif decision.kind == "bonus":
-            covered = _for_bonus(decision, standing.counted if not lessons else covered)
-        elif decision.kind == "extend":
-            covered = _extended(book.course.manifest, decision, covered)
-        (student,) = standing
-        # Only a total's override and an identity are about the student as a whole. The rest is said lesson by
-        # lesson, so that it does not spill over into later weeks.
-        if decision.kind in ("match", "same") or (not lessons and decision.kind in ("override", "clear")):
-            decisions = [replace(decision, saw={lesson.id: student.marks[lesson.id].work for lesson in covered})]
-        else:
-            decisions = [_about(decision, lesson, student.marks[lesson.id]) for lesson in covered]
-        for account in person.accounts if decision.kind == "clear" else person.accounts[:1]:
-            for each in decisions:
-                book.add_decision(account, each)
-        regroup(book)
+        _require_holder(book, student)
+        decision, lessons = _checked(book, decision, lessons)
+        marks = [mark for _, mark in _marks(book, [student], lessons)]
+        if seen is not None and seen != "".join(map(state_of, marks)):
+            raise Overtaken("Since you opened this page, there has been new work or another decision on this mark.")
+        decision = _save(book, decision, [_target(book, decision, student, mark) for mark in marks])
+        grade_cache.refresh(book, [student], lessons, _cause(decision))
     return decision
 
 
-def record_for_all(
-    book: Gradebook, section: str, decision: Decision, lessons: Sequence[Lesson]
-) -> tuple[Decision, list[Person]]:
-    """For a section or `WHOLE_CLASS`. Gives the decision as it was recorded, and whom it is for.
+def record_for_many(book: Gradebook, section: str, decision: Decision, lessons: Sequence[str]) -> tuple[Decision, int]:
+    """Record a decision for a section or `WHOLE_CLASS`. Return it as it was recorded, and how many students it is for.
 
     An extension, an excusal or a bonus holds for whoever joins or hands in later. The rest is about today's work.
     """
     with book.writing():
-        section, members = _members(book.people(), section)
-        standing, decision = ClassStanding(book, lessons, people=members), replace(decision, section=section)
-        covered = standing.lessons if lessons or decision.kind not in ("override", "bonus") else standing.counted
-        if decision.kind == "override":
-            if len(covered) != 1:
-                raise UserError("An override for many is for one --lesson.")
-            decision = _within_range(decision, covered, named=True)
-        elif decision.kind == "bonus":
-            covered = _for_bonus(decision, covered)
-        elif decision.kind == "extend":
-            covered = _extended(book.course.manifest, decision, covered)
-        elif decision.kind == "clear":
-            covered = list(lessons or book.course.lessons)
-        if decision.kind in ("extend", "excuse", "bonus", "clear"):
-            for lesson in covered:
-                add_entry(replace(decision, lesson=lesson.id), lesson.id)
-        if decision.kind == "clear":
-            for account, each in book.decisions():
-                if each.section == section and each.lesson in [lesson.id for lesson in covered]:
-                    book.add_decision(account, replace(decision, lesson=each.lesson))
-        for student in standing:
-            for mark in (student.marks[lesson.id] for lesson in covered if lesson.id in student.marks):
-                if _concerns(decision, mark):
-                    book.add_decision(student.person.accounts[0], _about(decision, mark.lesson, mark))
-        regroup(book)
-    return decision, members
+        section, members = members_of(book, section)
+        decision, lessons = _checked(book, replace(decision, section=section), lessons)
+        if decision.kind in _STANDING:
+            targets, affected, count = [AdjustmentTarget(assignment=book.assignments[id]) for id in lessons], None, len(members)
+        else:
+            marks = (each for each in _marks(book, members, lessons) if _concerns(decision, each[1]))
+            targets = [_target(book, decision, student, mark) for student, mark in marks]
+            affected = {each.enrolment_id for each in targets if each.enrolment_id}
+            if not (count := len(affected)):
+                raise UserError("That applies to nobody there, so nothing was recorded.")
+        decision = _save(book, decision, targets)
+        grade_cache.refresh(book, affected, lessons, _cause(decision))
+    return decision, count
+
+
+def members_of(book: Gradebook, section: str) -> tuple[str, list[int]]:
+    """Return a section's name as the roster has it, and its present students."""
+    students = book.students().values_list("id", "sections")
+    if section == WHOLE_CLASS:
+        return section, [number for number, _ in students]
+    names = {section_key(name): name for name in section_names(book)}
+    if (key := section_key(section)) not in names:
+        known = f"It has: {'; '.join(names.values())}." if names else "Take in a roster that has a Section column."
+        raise UserError(f"The class has no section {section!r}. {known}")
+    return names[key], [number for number, sections in students if key in map(section_key, sections)]
+
+
+def _require_holder(book: Gradebook, student: int) -> None:
+    if not book.enrolments().filter(id=student, joined_to=None).exists():
+        raise Overtaken("That student has since been joined to another, or removed.")
 
 
 def _concerns(decision: Decision, mark: Mark) -> bool:
     """For many at once, nobody's excusal or known time is replaced, and no unread work is accepted as a 0."""
-    lates = [mark.counted.chosen.late, *(each.late for each in mark.answers)] if mark.counted and mark.has_work else []
-    return {
-        "override": not mark.result.excused,
-        "accept": bool(mark.result.flags and mark.counted and (mark.counted.chosen.raw or mark.result.overridden)),
-        "submitted": any(each.flag or each.untimed for each in lates),
-    }.get(decision.kind, False)
+    if decision.kind == "override":
+        return not mark.result.excused
+    if not mark.counted:
+        return False
+    if decision.kind == "accept":
+        return bool(mark.result.flags and (mark.counted.chosen.raw or mark.result.overridden))
+    lateness = [mark.counted.chosen.late, *(each.late for each in mark.answers)]
+    return mark.has_work and any(each.flag or each.untimed for each in lateness)
 
 
-def _members(people: Sequence[Person], section: str) -> tuple[str, list[Person]]:
-    """With the section's name as the roster has it."""
-    if section == WHOLE_CLASS:
-        return section, list(people)
-    names = {section_key(name): name for person in people for name in person.sections}
-    if section_key(section) not in names:
-        known = (
-            f"It has: {'; '.join(sorted(names.values()))}." if names else "Grade with a --roster that has that column."
-        )
-        raise UserError(f"The roster has no section {section!r}. {known}")
-    members = [person for person in people if section_key(section) in map(section_key, person.sections)]
-    return names[section_key(section)], members
+def _checked(book: Gradebook, decision: Decision, ids: Sequence[str]) -> tuple[Decision, list[str]]:
+    """Refuse a decision that makes no sense, and return it with the lessons on which it has an effect."""
+    decision = replace(decision, reason=checked_text(decision.reason, "reason"))
+    if not ids or any(id not in book.lessons for id in ids):
+        raise UserError("Name a lesson of the course that this decision is about.")
+    most, points = round(sum(book.lessons[id].max_score for id in ids), 2), decision.points or 0.0
+    if decision.kind in ("override", "bonus", "points") and len(ids) != 1:
+        what = "A bonus" if decision.kind == "bonus" else "An override"
+        raise UserError(f"{what} is for one lesson, so that each upload knows whether it is part of it.")
+    if decision.kind in ("override", "total"):
+        if not 0 <= points <= most:
+            raise UserError(f"The mark must be from 0 to {as_mark(most)}.")
+        decision = replace(decision, out_of=most)
+    elif decision.kind in ("bonus", "points") and not 0 < points <= most:
+        raise UserError(f"The points must be more than 0, and at most {as_mark(most)}.")
+    elif decision.kind == "extend":
+        return decision, _extended(book, decision, ids)
+    return decision, list(ids)
 
 
-def _for_bonus(decision: Decision, covered: list[Lesson]) -> list[Lesson]:
-    if len(covered) != 1:
-        raise UserError("A bonus is for one --lesson, so that each upload knows whether it is part of it.")
-    if not 0 < (decision.score or 0) <= covered[0].max_score:
-        raise UserError(f"The bonus must be more than 0, and at most {as_mark(covered[0].max_score)}.")
-    return covered
-
-
-def _within_range(decision: Decision, covered: Sequence[Lesson], named: bool) -> Decision:
-    if named and len(covered) > 1:
-        raise UserError("An override is for one --lesson, or with none for the total.")
-    most = sum(lesson.max_score for lesson in covered)
-    if not 0 <= (decision.score or 0) <= round(most, 2):
-        raise UserError(f"The mark must be from 0 to {as_mark(most)}.")
-    return replace(decision, out_of=round(most, 2))
-
-
-def _extended(manifest: Manifest, decision: Decision, lessons: Sequence[Lesson]) -> list[Lesson]:
-    dates = {lesson.id: manifest.in_zone(due) for lesson in lessons if (due := manifest.due_date(lesson))}
-    later = [each for each in lessons if not (decision.time and each.id in dates) or decision.time > dates[each.id]]
-    if dates and not later:
-        raise UserError(f"That is no extension: the work is due at {min(dates.values()):%Y-%m-%d %H:%M %Z} anyway.")
+def _extended(book: Gradebook, decision: Decision, ids: Sequence[str]) -> list[str]:
+    if decision.time is None:
+        if not (decision.days and 0 < decision.days < 1000):
+            raise UserError("An extension must be for more than 0 days, and fewer than 1,000.")
+        return list(ids)
+    policies = {id: book.policy(id) for id in ids}
+    later = [id for id, each in policies.items() if each.due is None or each.in_zone(decision.time) > each.due]
+    if not later:
+        due = min(each.due for each in policies.values() if each.due)
+        raise UserError(f"That is no extension: the work is due at {due:%Y-%m-%d %H:%M %Z} anyway.")
     return later
 
 
-def _about(decision: Decision, lesson: Lesson, mark: Mark) -> Decision:
-    decision = replace(decision, lesson=lesson.id, saw={lesson.id: mark.work})
+def _target(book: Gradebook, decision: Decision, student: int, mark: Mark) -> AdjustmentTarget:
+    target = AdjustmentTarget(enrolment_id=student, assignment=book.assignments[mark.lesson.id], work=mark.work)
+    if decision.kind in ("override", "total", "accept") and mark.counted:
+        target.through = max(each.hand_in.submission for each in mark.counted.candidates)
+        if mark.counted.latest.found is None:
+            target.work = UNREAD
     if decision.kind == "accept":
-        return replace(decision, flags=mark.result.flags)
-    if decision.kind in ("extend", "submitted"):
-        attempt = _attempt_in_question(mark)
-        return replace(decision, attempt=attempt) if attempt else replace(decision, saw={})
-    return decision
+        if mark.is_pending:
+            raise UserError(f"{mark.lesson.id} is still being graded, so there is no mark to accept yet.")
+        target.flags = mark.result.flags
+    elif decision.kind in ("extend", "submitted", "points"):
+        target.attempt_id = decision.attempt or _attempt_in_question(mark)  # type: ignore[attr-defined]
+    return target
 
 
 def _attempt_in_question(mark: Mark) -> int | None:
-    """Whose lateness is meant: the latest with code or answers, unless a flag asks about another."""
+    """Return the attempt whose lateness is meant: the latest with code or answers, unless a flag asks about another."""
     if mark.counted is None:
         return None
-    versions = (each.version for each in mark.counted.candidates)
-    with_work = [each.attempt for each in versions if each.has_work or (each.contents and each.contents.answers)]
+    hand_ins = (each.hand_in for each in mark.counted.candidates)
+    with_work = [each.attempt for each in hand_ins if each.has_work or (each.found and each.found.answers)]
     chosen = mark.counted.chosen
-    flagged = [chosen.version.attempt] if chosen.late.flag and chosen.version.has_work else []
+    flagged = [chosen.hand_in.attempt] if chosen.late.flag and chosen.hand_in.has_work else []
     return next(iter([*flagged, *(each.attempt for each in mark.answers if each.late.flag), *with_work[-1:]]), None)
 
 
-def describe(decision: Decision) -> str:
-    when = decision.time.isoformat(" ", "minutes") if decision.time else ""
-    score = f"{as_mark(decision.score or 0)} of {as_mark(decision.out_of or 0)}"
-    limit = "which may pass the maximum" if decision.above_maximum else "up to the maximum"
-    return {
-        "override": f"mark set to {score}",
-        "bonus": f"a bonus of {as_mark(decision.score or 0)}, {limit}",
-        "excuse": "excused",
-        "extend": f"extended to {when}"
-        if when
-        else f"extended by {decision.days or 0:g} day{'s' * (decision.days != 1)}",
-        "submitted": f"handed in at {when}",
-        "accept": "mark accepted",
-        "match": f"known as {decision.key}",
-        "same": f"the same person as {decision.key}",
-        "mark": f"{decision.question} marked {score}",
-        "clear": "earlier adjustments withdrawn",
-    }[decision.kind]
+def _save(book: Gradebook, decision: Decision, targets: Sequence[AdjustmentTarget], other: int | None = None) -> Decision:
+    names = "kind", "reason", "author", "section", "points", "out_of", "above_maximum", "time", "days", "key"
+    adjustment = Adjustment.objects.create(klass_id=book.id, other_id=other, **{x: getattr(decision, x) for x in names})
+    for target in targets:
+        target.adjustment = adjustment
+    AdjustmentTarget.objects.bulk_create(targets)
+    return replace(decision, number=adjustment.pk)
 
 
-def summaries(decisions: Sequence[Decision]) -> list[str]:
-    """One line for each adjustment, however many lessons it covers."""
-    lessons: dict[tuple[str, str], list[str]] = {}
-    for each in decisions:
-        if each.kind != "mark":
-            whom = each.section is not None and f"for {each.section or 'the class'}"
-            why = "; ".join(part for part in (each.reason, whom, each.author and f"by {each.author}") if part)
-            lessons.setdefault((describe(each), why), []).append(each.lesson or "overall")
-    return [f"{', '.join(dict.fromkeys(where))}: {what} ({why})" for (what, why), where in lessons.items()]
+def _cause(decision: Decision) -> str:
+    return f"{describe(decision)}, by {decision.author}" if decision.author else describe(decision)
+
+
+def record_about_person(
+    book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None = None, seen: str | None = None
+) -> Decision:
+    """Record a decision about who someone is, or whether they are in the class. `other` is for "same"."""
+    with book.writing():
+        require_unchanged(enrolment, seen)
+        _require_holder(book, enrolment.pk)
+        decision = replace(decision, reason=checked_text(decision.reason, "reason", may_be_empty=True))
+        if decision.kind == "match":  # If the class has someone with that key, they are that student.
+            known = {each.number for each in ClassList(book).known_as(checked_id(decision.key))} - {enrolment.pk}
+            if len(known) > 1:
+                raise UserError(f"Several students have the id {decision.key}.")
+            if known:
+                decision, other = replace(decision, kind="same"), Enrolment.objects.get(id=known.pop())
+        decision = _checked_about_person(book, enrolment, decision, other)
+        decision = _save(book, decision, [AdjustmentTarget(enrolment=enrolment)], other and other.pk)
+        update_enrolments(book, [enrolment.pk], _cause(decision))
+        enrolment.refresh_from_db()
+    return decision
+
+
+def _checked_about_person(book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None) -> Decision:
+    is_dropped = enrolment.status == Enrolment.DROPPED
+    if decision.kind == "drop" and is_dropped:
+        raise Overtaken(f"{enrolment} has been dropped already.")
+    if decision.kind == "restore" and not is_dropped:
+        raise Overtaken(f"{enrolment} is in the class already.")
+    if decision.kind == "rename":
+        if (id := checked_id(decision.key)) == enrolment.username:
+            raise UserError(f"Their id is {id} already.")
+        require_unused_id(book, id, but_for=enrolment.pk)
+        return replace(decision, key=id)
+    if decision.kind == "same":
+        if other is None or other.is_staff or enrolment.is_staff:
+            raise UserError("Only two students can be joined.")
+        _require_holder(book, other.pk)
+        if other == enrolment:
+            raise UserError(f"{enrolment} is one student already.")
+        if other.status == Enrolment.DROPPED and not is_dropped:
+            raise UserError(f"{other} was dropped, so this work would leave the class too. Bring them back first.")
+        return replace(decision, key=other.username)
+    return decision
+
+
+def withdraw(book: Gradebook, number: int, author: str, student: int | None = None) -> None:
+    """Undo one decision; or with a `student`, only their part of one that was made for many."""
+    with book.writing():
+        if not _set_withdrawn(book, _targets_of(book, number, student).filter(withdrawn=None), author):
+            raise Overtaken("That decision has been undone already.")
+
+
+def put_back(book: Gradebook, number: int, author: str, student: int | None = None) -> None:
+    """Bring back a decision that was undone. It keeps its place among the others."""
+    with book.writing():
+        if not _set_withdrawn(book, _targets_of(book, number, student).exclude(withdrawn=None), author, withdrawn=False):
+            raise Overtaken("That decision is in force already.")
+
+
+def _targets_of(book: Gradebook, number: int, student: int | None) -> QuerySet[AdjustmentTarget]:
+    if not Adjustment.objects.filter(klass=book.id, id=number, source__undone=None).exists():
+        raise UserError(f"This class has no decision number {number}.")
+    targets = AdjustmentTarget.objects.filter(adjustment=number)
+    return targets if student is None else targets.filter(enrolment__in=list(with_joined([student])))
+
+
+def clear(book: Gradebook, who: int | str, lessons: Sequence[str], author: str) -> int:
+    """Undo the decisions of one student, or those made for a section. Return how many decisions that touched."""
+    with book.writing():
+        targets: Any = live_targets().filter(adjustment__klass=book.id)
+        if isinstance(who, int):
+            targets = targets.filter(enrolment__in=list(with_joined([who])))
+        else:
+            targets = targets.filter(adjustment__section=members_of(book, who)[0])
+        if lessons:
+            targets = targets.filter(assignment__lesson__in=lessons).exclude(adjustment__kind="total")
+        else:
+            about_people = targets.filter(assignment=None).exclude(adjustment__kind__in=_CLEARED_WITH_THE_REST)
+            targets = targets.exclude(id__in=about_people.values("id"))
+        return _set_withdrawn(book, targets, author)
+
+
+def _set_withdrawn(book: Gradebook, targets: QuerySet[AdjustmentTarget], author: str, withdrawn: bool = True) -> int:
+    rows = list(targets.values_list("id", "adjustment", "enrolment", "assignment"))
+    values = {"withdrawn": timezone.now(), "withdrawn_by": author} if withdrawn else {"withdrawn": None, "withdrawn_by": ""}
+    for batch in batches([row[0] for row in rows], 900):
+        AdjustmentTarget.objects.filter(id__in=batch).update(**values)
+    cause = f"{author or 'someone'} {'undid a decision' if withdrawn else 'put a decision back'}"
+    update_enrolments(book, {enrolment for _, _, enrolment, assignment in rows if assignment is None}, cause)
+    on_marks = [(enrolment, book.lesson_ids[assignment]) for _, _, enrolment, assignment in rows if assignment]
+    students = {enrolment for enrolment, _ in on_marks}
+    grade_cache.refresh(book, None if None in students else students, [lesson for _, lesson in on_marks], cause)
+    return len({row[1] for row in rows})

@@ -158,7 +158,7 @@ class GradeTable:
         )
 
     def _grades(self) -> Any:
-        grades = models.Grade.objects.filter(released=self.released)
+        grades = models.Grade.objects.filter(released__in=[self.released])  # SQLite can use its index for this.
         return grades if self._chosen is None else grades.filter(enrolment__in=self._chosen)
 
     @cached_property

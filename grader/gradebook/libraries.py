@@ -21,10 +21,14 @@ class Installed:
         self._version = cache(self._look_up)
 
     def behind(self, sources: Mapping[str, str], lacking: Iterable[str]) -> Libraries:
-        """More than the code imports, perhaps, but found without parsing it."""
+        """List the libraries that some code may import, with their versions, without parsing it."""
         named = {name for text in sources.values() for name in re.findall(r"\b(?:from|import) +([A-Za-z]\w*)", text)}
         others = named - sources.keys() - sys.stdlib_module_names
         return {name: self._version(name) for name in sorted({*sorted(others)[:100], *lacking})}
+
+    def has(self, name: str) -> bool:
+        """Say whether a top-level name is a module of Python's or of an installed library."""
+        return name in sys.stdlib_module_names or self._version(name) is not None
 
     def still_has(self, libraries: Libraries) -> bool:
         return all(self._version(name) == version for name, version in libraries.items())

@@ -2,32 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from uuid import uuid4
 
-from msgspec.structs import replace
+from django.db.models import QuerySet
+from msgspec.structs import asdict, replace
 
 from grader.course import Lesson
 from grader.course.manifest import WrittenQuestion
-from grader.errors import UserError
-from grader.gradebook.answers import Answer
-from grader.gradebook.entries import add_entry, current
-from grader.gradebook.facts import Decision, Move, RubricItem, checked_text, now
-from grader.gradebook.moves import moves_recorded, regroup
-from grader.gradebook.rubrics import Rubric
-from grader.gradebook.rulings import Rulings, about_answer
-from grader.gradebook.standing import ClassStanding, Standing
-from grader.gradebook.store import Gradebook
-from grader.intake.identity import Person
+from grader.errors import Overtaken, UserError
+from grader.gradebook import grade_cache, models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.facts import rubrics_of, with_joined
+from grader.gradebook.grade_cache import Move
+from grader.gradebook.rules.answers import Answer, answer_digest
+from grader.gradebook.rules.records import GivenMark, RubricItem
+from grader.gradebook.rules.rubrics import Rubric
+from grader.gradebook.typed_values import checked_text
 from grader.results import as_mark
-
-
-class Overtaken(UserError):
-    """Someone else changed it after this person had seen it."""
-
-    def __init__(self, what: str, present: Decision | RubricItem | None) -> None:
-        super().__init__(f"{(present and present.author) or 'Someone'} has {what} since you saw it. Look again.")
-        self.present = present
 
 
 @dataclass(frozen=True)
@@ -37,27 +29,36 @@ class Verdict:
     items: Sequence[str] = ()  # their keys
     adjustment: float = 0.0
     comment: str = ""
-    from_full: bool = False  # it starts from the question's points, and not from 0; see `Rubric.deducts`
+    from_full: bool = False  # It starts from the question's points, and not from 0. See `Rubric.deducts`.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pile:
     """Those who gave one answer, and so get one mark. A student with a mark of their own is a pile alone."""
 
     answer: Answer
-    students: list[Person] = field(default_factory=list)
-    earlier: Answer | None = None  # what one of them had answered before, with its mark
+    students: list[int]
+    earlier: Answer | None = None  # what the first of them had answered before, with its mark
 
     @property
-    def owner(self) -> Person | None:
+    def owner(self) -> int | None:
         return self.students[0] if self.answer.is_own else None
 
+    @property
+    def key(self) -> str:
+        return pile_key(self.answer.digest, self.owner)
 
-def revision(entry: Decision | RubricItem | None) -> str:
-    """Give this back as `seen`, with the change."""
+
+def pile_key(digest: str, owner: int | None) -> str:
+    """Return what a page calls a pile. Sorting by it tells nothing of who wrote the answers."""
+    return f"{digest}-{owner}" if owner else digest
+
+
+def revision(entry: GivenMark | RubricItem | None) -> str:
+    """Return what to give back as `seen`, with a change."""
     if isinstance(entry, RubricItem):
         return f"{entry.points} {entry.retired} {entry.text}"
-    return entry.made.isoformat() if entry else ""
+    return str(entry.number) if entry else ""
 
 
 def question_of(lesson: Lesson, name: str) -> WrittenQuestion:
@@ -68,108 +69,121 @@ def question_of(lesson: Lesson, name: str) -> WrittenQuestion:
     raise UserError(f"{lesson.id} has no question {name!r}. Its questions: {known}.")
 
 
-def rubric_of(lesson: Lesson, question: WrittenQuestion) -> Rubric:
-    stored = current(RubricItem, lesson=lesson.id)
-    return Rubric.of(question, (item for _, item in stored if item.question == question.id))
+class Question:
+    """One written question of one lesson, across a class."""
 
+    def __init__(self, book: Gradebook, lesson: Lesson, question: WrittenQuestion) -> None:
+        self.book, self.lesson, self.question = book, lesson, question
+        self._where = {"assignment": book.assignments[lesson.id], "question": question.id}
 
-def piles(students: Sequence[Standing] | ClassStanding, lesson: Lesson, question: WrittenQuestion) -> list[Pile]:
-    """Marked or not, in an order that tells nothing of who wrote them, and that marking does not change."""
-    found: dict[tuple[str, str], Pile] = {}
-    for student in students:
-        mark = student.marks[lesson.id]
-        answered = mark.answered.get(question.id)
-        for answer in answered.to_mark if answered else ():
-            if answered and (answer.marked or question.id in mark.result.awaiting):
-                pile = found.setdefault((answer.digest, student.person.id * answer.is_own), Pile(answer))
-                pile.students.append(student.person)
-                pile.earlier = pile.earlier or (answered.earlier if answered.earlier != answer else None)
-    return [found[key] for key in sorted(found)]
+    def rubric(self) -> Rubric:
+        if not (rubric := rubrics_of(self.book, self.lesson.id).get(self.question.id)):
+            raise Overtaken(f"{self.lesson.id} no longer asks {self.question.id}.")
+        return rubric
 
+    def _answers(self) -> QuerySet[models.GradeAnswer]:
+        return models.GradeAnswer.objects.filter(**self._where, enrolment__status=models.Enrolment.ACTIVE)
 
-def mark_answer(
-    book: Gradebook,
-    lesson: Lesson,
-    question: WrittenQuestion,
-    digest: str,
-    verdict: Verdict,
-    author: str,
-    *,
-    seen: str | None,
-    student: Person | None = None,
-) -> Decision | None:
-    """For everyone who has given or will give the answer with this digest; or for one `student`, ahead of that.
+    def scores(self) -> dict[str, float | None]:
+        """Return each pile's mark, or None if it has none, by key and in the keys' order."""
+        rows = self._answers().values_list("digest", "is_own", "enrolment", "score")
+        return dict(sorted((pile_key(digest, student if is_own else None), score) for digest, is_own, student, score in rows))
 
-    `seen` is the `revision` of the mark that the marker saw, or None to replace whatever there is. It gives the new
-    mark, or None if the answer had just that one already.
-    """
-    if not (math.isfinite(verdict.adjustment) and abs(verdict.adjustment) <= question.points):
-        raise UserError(f"The points for {question.id} can move by {as_mark(question.points)} at most.")
-    comment = checked_text(verdict.comment, "comment", may_be_empty=True)
-    mark = Decision("mark", comment, author, lesson.id, question.id, verdict.adjustment, question.points)
-    mark = replace(mark, answer=digest, items=sorted(set(verdict.items)), from_full=verdict.from_full)
-    about = about_answer(question.id, digest)
-    with book.writing():
-        shared = next((each for _, each in current(Decision, lesson=lesson.id, about=about)), None)
-        own = _own_mark(book, student, mark) if student else None
-        if (present := own if student else shared) and replace(present, author=author, made=mark.made) == mark:
+    def pile(self, key: str) -> Pile | None:
+        """Load one pile, if anyone's present grade still rests on that answer."""
+        digest, _, owner = key.partition("-")
+        rows = self._answers().filter(digest=digest, is_own=bool(owner)).order_by("enrolment")
+        students = [number for number in rows.values_list("enrolment", flat=True) if owner in ("", str(number))]
+        return self.pile_of(students[0], digest, students) if students else None
+
+    def pile_of(self, student: int, digest: str = "", students: Sequence[int] = ()) -> Pile | None:
+        """Load one student's answer with this digest, by default their latest."""
+        mark = grade_cache.marks_of(self.book, [student], [self.lesson.id]).get((student, self.lesson.id, False))
+        if not (mark and (answered := mark.answered.get(self.question.id))) or mark.is_pending:
             return None
-        if seen is not None and seen != revision(own or shared):
-            raise Overtaken("marked this answer", own or shared)
-        _keep_items(lesson, question, mark.items)
-        if student is None:
-            add_entry(mark, lesson.id, about)
-        else:
-            book.add_decision(student.accounts[0], mark)
-            if student.absent:
-                regroup(book)
-    return mark
+        for answer in answered.to_mark:
+            if digest in ("", answer.digest):
+                return Pile(answer, list(students) or [student], None if answered.earlier == answer else answered.earlier)
+        return None
 
+    def mark(self, digest: str, verdict: Verdict, author: str, *, seen: str | None, student: int | None = None) -> bool:
+        """Mark an answer for everyone who has given it or will; or for one `student`, ahead of that.
 
-def _own_mark(book: Gradebook, student: Person, like: Decision) -> Decision | None:
-    about = "mark", like.lesson, like.question, like.answer
-    decisions = (each for _, each in reversed(book.decisions(account__in=student.accounts)))
-    return next((each for each in decisions if (each.kind, each.lesson, each.question, each.answer) == about), None)
+        `seen` is the `revision` of the mark that the marker saw, or None to replace whatever there is. The result is
+        False if the answer had just that mark already.
+        """
+        question = self.question
+        if not (math.isfinite(verdict.adjustment) and abs(verdict.adjustment) <= question.points):
+            raise UserError(f"The points for {question.id} can move by {as_mark(question.points)} at most.")
+        values = {
+            "items": sorted(set(verdict.items)),
+            "points": verdict.adjustment,
+            "out_of": question.points,
+            "from_full": verdict.from_full,
+            "comment": checked_text(verdict.comment, "comment", may_be_empty=True),
+        }
+        with self.book.writing():
+            marks = models.AnswerMark.objects.filter(**self._where, digest=digest).order_by("id")
+            shared = marks.filter(enrolment=None).last()
+            own = marks.filter(enrolment__in=list(with_joined([student]))).last() if student else None
+            present = own if student else shared
+            if present and all(getattr(present, name) == value for name, value in values.items()):
+                return False
+            if seen is not None and seen != (str(shown.pk) if (shown := own or shared) else ""):
+                raise Overtaken(f"{(shown and shown.author) or 'Someone'} has marked this answer since you saw it. Look again.")
+            self._keep_items(verdict.items)
+            models.AnswerMark.objects.create(**self._where, digest=digest, enrolment_id=student, author=author, **values)
+            students = [student] if student else self._authors(digest)
+            grade_cache.refresh(self.book, students, [self.lesson.id], f"{author} marked {question.id}")
+        return True
 
+    def _authors(self, digest: str) -> set[int]:
+        """Return everyone whose grade may rest on an answer, whether or not it is their latest."""
+        if digest == answer_digest(""):  # It is nowhere written, and is the answer of everyone who gave none.
+            written = models.WrittenAnswer.objects.filter(question=self.question.id).values("evaluation")
+            submissions = models.Submission.objects.filter(assignment=self._where["assignment"]).exclude(evaluation__in=written)
+            graded = models.Grade.objects.filter(assignment=self._where["assignment"], submission=None)
+            return {*submissions.values_list("enrolment", flat=True), *graded.values_list("enrolment", flat=True)}
+        written = models.WrittenAnswer.objects.filter(digest=digest).values("evaluation")
+        rows = models.Submission.objects.filter(evaluation__in=written).values_list("enrolment", "assignment")
+        return {enrolment for enrolment, number in rows if number == self._where["assignment"].pk}
 
-def _keep_items(lesson: Lesson, question: WrittenQuestion, keys: Sequence[str]) -> None:
-    """A line of course.toml is stored once it is used, so that rewording it there takes nobody's points."""
-    stored = {item.key: item for _, item in current(RubricItem, lesson=lesson.id) if item.question == question.id}
-    rubric = Rubric.of(question, stored.values())
-    for key in keys:
-        if key not in rubric.items:
-            raise UserError(f"The rubric of {question.id} has no such item any more. Look again.")
-        if key not in stored or stored[key].seed != rubric.items[key].seed:
-            add_entry(rubric.items[key], lesson.id, about_answer(question.id, key))
+    def _keep_items(self, keys: Sequence[str]) -> None:
+        """A line of course.toml is stored once it is used, so that rewording it there takes nobody's points."""
+        rubric = self.rubric()
+        seeds = dict(models.RubricItem.objects.filter(**self._where).order_by("id").values_list("key", "seed"))
+        for key in keys:
+            if key not in rubric.items:
+                raise UserError(f"The rubric of {self.question.id} has no such item any more. Look again.")
+            if key not in seeds or seeds[key] != rubric.items[key].seed:
+                self._store(rubric.items[key])
 
+    def _store(self, item: RubricItem) -> None:
+        models.RubricItem.objects.create(**self._where, **asdict(item))
 
-def add_rubric_item(
-    book: Gradebook, lesson: Lesson, question: WrittenQuestion, text: str, points: float, author: str
-) -> RubricItem:
-    """One that is there already is not added again."""
-    item = _checked(RubricItem(question.id, uuid4().hex[:12], text, points, author), question)
-    with book.writing():
-        for other in rubric_of(lesson, question).offered:
-            if (other.text, other.points) == (item.text, item.points):
-                return other
-        add_entry(item, lesson.id, about_answer(question.id, item.key))
-    return item
+    def add_item(self, text: str, points: float, author: str) -> RubricItem:
+        """Add an item to the rubric, unless it has just that one already."""
+        item = self._checked(RubricItem(uuid4().hex[:12], text, points, author))
+        with self.book.writing():
+            for other in self.rubric().offered:
+                if (other.text, other.points) == (item.text, item.points):
+                    return other
+            self._store(item)
+        return item
 
+    def change_item(self, item: RubricItem, author: str, *, seen: str) -> list[Move]:
+        """Give one of the rubric's items other text or points, or retire it. Every mark that used it follows."""
+        item = self._checked(replace(item, author=author))
+        with self.book.writing():
+            present = self.rubric().items.get(item.key)
+            if present is None or revision(present) not in (seen, revision(item)):
+                who = (present and present.author) or "Someone"
+                raise Overtaken(f"{who} has changed this item since you saw it. Look again.")
+            self._store(replace(item, seed=present.seed))
+            cause = f"{author} changed the rubric of {self.question.id}"
+            return grade_cache.refresh(self.book, lessons=[self.lesson.id], cause=cause)
 
-def change_rubric_item(
-    book: Gradebook, lesson: Lesson, question: WrittenQuestion, item: RubricItem, author: str, *, seen: str
-) -> list[Move]:
-    """`item` is one of the rubric's, with other text or points, or retired. Every mark that used it follows."""
-    item = _checked(replace(item, author=author, made=now()), question)
-    with moves_recorded(book, lesson, f"{author} changed the rubric of {question.id}") as moves:
-        present = Rulings.on([lesson])[lesson.id].rubrics[question.id].items.get(item.key)
-        if present is None or revision(present) not in (seen, revision(item)):
-            raise Overtaken("changed this item", present)
-        add_entry(replace(item, seed=present.seed), lesson.id, about_answer(question.id, item.key))
-    return moves
-
-
-def _checked(item: RubricItem, question: WrittenQuestion) -> RubricItem:
-    if not abs(item.points) <= question.points:
-        raise UserError(f"An item cannot be worth more than the question's {as_mark(question.points)} points.")
-    return replace(item, text=checked_text(item.text, "item's text"))
+    def _checked(self, item: RubricItem) -> RubricItem:
+        if not abs(item.points) <= self.question.points:
+            raise UserError(f"An item cannot be worth more than the question's {as_mark(self.question.points)} points.")
+        return replace(item, text=checked_text(item.text, "item's text"))

@@ -90,7 +90,8 @@ def borrowed_modules(lesson: Lesson, contents: Contents, lenders: Sequence[tuple
         sources |= theirs.own_sources(other)
         imports |= theirs.imports
     for other, theirs in lenders:  # A lesson's own attempt comes before a copy that another took along.
-        sources[other.module], imports[other.module] = theirs.source or "", theirs.imports.get(other.module, [])
+        sources[other.module] = theirs.source or ""
+        imports[other.module] = theirs.imports.get(other.module, list(theirs.helpers))
     own = contents.own_sources(lesson)
     imports |= contents.imports
     reached = list(own)

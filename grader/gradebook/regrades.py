@@ -1,64 +1,80 @@
-"""A student's request to have one item looked at again, and its answer."""
+"""A student's request to have one item looked at again, and its reply."""
 
-from uuid import uuid4
-
-from msgspec.structs import replace
+from django.db.models import F, QuerySet
+from django.utils import timezone
 
 from grader.course import Lesson
-from grader.errors import UserError
-from grader.gradebook import adjusting
-from grader.gradebook.entries import add_entry, current
-from grader.gradebook.facts import Decision, RegradeRequest, Reply, checked_text
-from grader.gradebook.marks import Mark
-from grader.gradebook.standing import ClassStanding
-from grader.gradebook.store import Gradebook
-from grader.intake.identity import Person
+from grader.errors import Overtaken, UserError
+from grader.gradebook import adjustments, grade_cache, models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.mark_details import details_of
+from grader.gradebook.rules.marks import Mark
+from grader.gradebook.rules.records import Decision
+from grader.gradebook.typed_values import checked_text
 
 MAX_REQUESTS = 3  # by one student for one item
 
 
 def items_of(mark: Mark) -> dict[str, float]:
-    """What a request may be about, with what each has earned: the functions, and the answers that are marked."""
+    """Return what a request may be about, with what each has earned: the functions, and the marked answers."""
     answers = {each.question.id: each.score for each in mark.answers if each.score is not None}
     return mark.result.marks_by_function() | answers
 
 
-def request_regrade(book: Gradebook, person: Person, lesson: Lesson, item: str, text: str) -> RegradeRequest:
-    """It changes no mark, and holds no upload back."""
+def request_regrade(book: Gradebook, student: int, lesson: Lesson, item: str, text: str) -> models.RegradeRequest:
+    """Record a request about a released mark. It changes no mark, and holds no upload back."""
     said = checked_text(text, "reason")
     with book.writing():
-        (student,) = ClassStanding(book, [lesson], people=[person])
-        earned, earlier = items_of(student.marks[lesson.id]), [each for each in student.requests if each.item == item]
+        if not book.assignments[lesson.id].released:
+            raise UserError("You can ask only about a mark that has been released.")
+        details = details_of(GradeTable(book, [lesson], students=[student], released=True))
+        mark = details.marks[lesson.id]
+        earned, earlier = items_of(mark), [each for each in details.requests[lesson.id] if each.item == item]
         if item not in earned:
             raise UserError(f"{lesson.id} has no marked item {item!r}. It has: {', '.join(earned) or 'none'}.")
         if any(each.reply is None for each in earlier):
             raise UserError(f"You have asked about {item} already, and that still waits for its answer.")
         if len(earlier) >= MAX_REQUESTS:
             raise UserError(f"You have asked about {item} {MAX_REQUESTS} times. Speak to your instructor.")
-        request = RegradeRequest(uuid4().hex[:12], lesson.id, item, earned[item], said, person.id)
-        add_entry(request, lesson.id, request.key, person.accounts[0])
+        request = models.RegradeRequest.objects.create(
+            enrolment_id=student,
+            assignment=book.assignments[lesson.id],
+            attempt_id=mark.counted.chosen.hand_in.attempt if mark.counted else None,
+            item=item,
+            score=earned[item],
+            text=said,
+        )
+        grade_cache.refresh(book, [student], [lesson.id])  # Their feedback has changed.
     return request
 
 
-def requests(book: Gradebook) -> list[tuple[Person, RegradeRequest]]:
-    """The whole class's: those that wait first, and the oldest of them first."""
-    owners = {account: person for person in book.people() for account in person.accounts}
-    found = [(owners[account], each) for account, each in current(RegradeRequest) if account in owners]
-    return sorted(found, key=lambda each: each[1].reply is not None)
+def requests(book: Gradebook) -> QuerySet[models.RegradeRequest]:
+    """Select the present students' requests: those that wait first, and the oldest of them first."""
+    statuses = models.Enrolment.ACTIVE, models.Enrolment.JOINED
+    rows = models.RegradeRequest.objects.filter(enrolment__klass=book.id, enrolment__status__in=statuses)
+    return rows.select_related("enrolment", "assignment").order_by(F("replied").desc(nulls_first=True), "id")
 
 
-def answer_request(
-    book: Gradebook, person: Person, key: str, text: str, author: str, points: float = 0
-) -> RegradeRequest:
-    """`points` are added to the lesson's mark, up to its maximum. For a written answer, mark it again instead."""
-    reply = Reply(checked_text(text, "answer"), author)
+def answer_request(book: Gradebook, number: int, text: str, author: str, points: float = 0) -> list[str]:
+    """Reply to a request, and return what staff should know about its points.
+
+    They go to that function of the disputed attempt, up to what it lost. A written answer is marked again instead.
+    """
+    reply = checked_text(text, "answer")
     with book.writing():
-        for account, request in list(current(RegradeRequest, about=key, account__in=person.accounts)):
-            if request.reply:
-                raise UserError(f"{request.reply.author or 'Someone'} has answered this since you saw it.")
-            if points:
-                bonus = Decision("bonus", f"regrade of {request.item}, request {key}", author, score=points)
-                adjusting.record(book, person, bonus, [book.course.lesson(request.lesson)])
-            add_entry(request := replace(request, reply=reply), request.lesson, key, account)
-            return request
-    raise UserError(f"{person} has no such request.")
+        if not (request := requests(book).filter(id=number).first()):
+            raise UserError("This class has no such request.")
+        if request.reply is not None:
+            raise Overtaken(f"{request.replied_by or 'Someone'} has answered this since you saw it.")
+        request.reply, request.replied_by, request.replied = reply, author, timezone.now()
+        request.save()
+        student, lesson = request.enrolment.student_number, request.assignment.lesson
+        if not points:
+            grade_cache.refresh(book, [student], [lesson])
+            return []
+        before = models.Change.objects.filter(enrolment=student).count()
+        decision = Decision("points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id)
+        adjustments.record(book, student, decision, [lesson])
+        moved = [each.what for each in models.Change.objects.filter(enrolment=student).order_by("id")[before:]]
+    return moved or ["Their present mark did not move: it is set by hand, or rests on another attempt, or that function lost nothing."]

@@ -16,20 +16,15 @@ _KNOWN_BY_NAME = {MOODLE, BRIGHTSPACE, ROSTER}
 SAME_ROW = "another student fits the same row"
 
 
-class Person(Struct, frozen=True, omit_defaults=True):
-    """One student, over all their accounts."""
+class Identity(Struct, frozen=True, omit_defaults=True):
+    """All that other systems may know one student by."""
 
     id: str
     name: str = ""
     keys: list[Key] = []
     systems: list[str] = []
-    accounts: list[int] = []  # the gradebook's numbers for them; the first gave the id
-    aliases: list[str] = []  # their accounts' ids and names
     chosen_key: str = ""  # what the instructor said identifies them
-    doubt: str = ""  # about who they are
     on_roster: bool = True  # also where there is no roster
-    sections: list[str] = []  # on the roster
-    absent: bool = False  # on the roster, with no work and no decision
 
     def __str__(self) -> str:
         return f"{self.id} {self.name}".strip()
@@ -62,12 +57,12 @@ class Listing:
             for key in row.keys or [Key("id", row.id)]:
                 self._by_key[key.kind, key.value.casefold()].add(position)
 
-    def fits(self, people: Sequence[Person]) -> list[Fit]:
+    def fits(self, people: Sequence[Identity]) -> list[Fit]:
         """Several of them may fit one row."""
         namesakes = Counter(name_key(person.name) for person in people if ROSTER not in person.systems)
         return [self._fit(person, namesakes[name_key(person.name)]) for person in people]
 
-    def _fit(self, person: Person, namesakes: int) -> Fit:
+    def _fit(self, person: Identity, namesakes: int) -> Fit:
         if person.chosen_key:
             chosen = [person.chosen_key]
             return _one(self._having(chosen, "canvas", "campus", "id") or self._having(chosen, "moodle"))
@@ -86,7 +81,7 @@ class Listing:
         found = self._by_name[name_key(person.name)]
         return Fit(None, "several students have this name") if found and namesakes > 1 else _one(found, by_name=True)
 
-    def _by_shared_key(self, person: Person) -> set[int]:
+    def _by_shared_key(self, person: Identity) -> set[int]:
         campus, canvas, unstated = person.values("campus"), person.values("canvas"), person.values("id")
         # Canvas's id may equal someone else's student number, so there the names must agree too.
         crossed = self._having(canvas, "campus") | self._having(campus, "canvas")
@@ -94,13 +89,13 @@ class Listing:
             self._having(campus, "campus")
             or self._having(campus + canvas + unstated, "id")
             or self._having(unstated, "campus", "canvas")
-            or {row for row in crossed if _is_spelt_from(person.name, self._rows[row].name)}
+            or {row for row in crossed if is_spelt_from(person.name, self._rows[row].name)}
         )
 
     def _having(self, values: Iterable[str], *kinds: KeyKind) -> set[int]:
         return {row for value in values for kind in kinds for row in self._by_key.get((kind, value.casefold()), ())}
 
-    def _is_someone_else(self, person: Person, row: int) -> bool:
+    def _is_someone_else(self, person: Identity, row: int) -> bool:
         """A changed surname is not; and under blind marking there is no name to compare."""
         ours, theirs = name_key(person.name), name_key(self._rows[row].name)
         if not (ours and theirs) or ours == theirs:
@@ -114,12 +109,20 @@ def _one(rows: set[int], by_name: bool = False) -> Fit:
     return Fit(None, "several rows fit them" if rows else "no row fits them")
 
 
-def _is_spelt_from(name: str, full_name: str) -> bool:
+def is_spelt_from(name: str, full_name: str) -> bool:
     """Canvas runs a name's words together."""
     return bool(words := name_key(full_name)) and sorted(letters(name)) == sorted("".join(words))
 
 
-def match(people: Sequence[Person], rows: Sequence[Account]) -> list[Fit]:
+def names_agree(first: str, second: str) -> bool:
+    """Say whether two names could be one person's. A changed surname could, and a missing name says nothing."""
+    ours, theirs = name_key(first), name_key(second)
+    if not (ours and theirs) or set(ours) & set(theirs):
+        return True
+    return is_spelt_from(first, second) or is_spelt_from(second, first)
+
+
+def match(people: Sequence[Identity], rows: Sequence[Account]) -> list[Fit]:
     """No row is given to two people."""
     fits = Listing(rows).fits(people)
     claims = Counter(fit.row for fit in fits)

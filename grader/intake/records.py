@@ -13,6 +13,7 @@ from grader.source.files import File
 KeyKind: TypeAlias = Literal["canvas", "moodle", "campus", "id"]
 CANVAS, ANONYMOUS, MOODLE, BRIGHTSPACE = "Canvas", "Canvas, anonymous", "Moodle", "Brightspace"
 FOLDERS, STRAY, ROSTER = "folders", "stray", "roster"
+STAFF, LTI, SERVER = "staff", "LTI", "the server"  # STAFF is what was typed in by hand.
 
 
 class Key(Struct, frozen=True, array_like=True):

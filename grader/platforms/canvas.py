@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from grader.course.text import Decoded
 from grader.errors import UserError
-from grader.intake.identity import Person
+from grader.intake.identity import Identity
 from grader.intake.layouts import by_name
 from grader.intake.records import ANONYMOUS, CANVAS, Account, Attempt, Key
 from grader.intake.tables import Sheet, letters
@@ -75,7 +75,7 @@ def _plan(sheet: Sheet, wanted: str | None, title: str) -> Upload:
     return Upload(kept, sheet.header[column], "".join(possible[:1]), "EX", column, points_row=True, from_canvas=True)
 
 
-def _sheet_of(people: Sequence[Person]) -> Sheet | None:
+def _sheet_of(people: Sequence[Identity]) -> Sheet | None:
     """Canvas matches on the id that its download carries, so it needs no export."""
     # A roster's plain ID column holds Canvas's ids if those who handed in were found by it.
     ids_are_canvas = any(set(person.values("canvas")) & set(person.values("id")) for person in people)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from grader.errors import UserError
-from grader.intake.identity import Person
+from grader.intake.identity import Identity
 from grader.intake.tables import Sheet, letters
 
 
@@ -65,7 +65,7 @@ class Lms:
     get_it: str  # where its export is found
     send_it: str
     # Stands in for its export, if the download says enough.
-    sheet_of: Callable[[Sequence[Person]], Sheet | None] = lambda people: None
+    sheet_of: Callable[[Sequence[Identity]], Sheet | None] = lambda people: None
 
 
 @dataclass(frozen=True)

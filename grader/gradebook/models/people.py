@@ -80,6 +80,8 @@ class Import(models.Model):
     name = Text()  # of the file
     summary = Text(default="")
     assignments: "models.ManyToManyField[Assignment, models.Model]" = models.ManyToManyField(Assignment)
+    # Those of them that it brought into the total, and that undoing it takes out again.
+    counted: "models.ManyToManyField[Assignment, models.Model]" = models.ManyToManyField(Assignment, related_name="+")
     author = Text()
     made = models.DateTimeField(default=timezone.now)
     undone = models.DateTimeField(null=True)

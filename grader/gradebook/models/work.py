@@ -71,6 +71,7 @@ class Evaluation(models.Model):
     questions = Text(default="")  # a hash of the written questions that were looked for
     has_code = models.BooleanField()
     begun = models.BooleanField()
+    may_borrow = models.BooleanField(default=False)  # It imports something that it does not hold, and is no library.
     notes = Json(default=list)
     flags = Json(default=list)
     code_digest = Text()

@@ -1,35 +1,20 @@
-"""What a roster adds to a download: names, and the members of groups."""
+"""Gives a group's work in a download to the members whom the roster lists."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from msgspec import structs
 
-from grader.errors import UserError
 from grader.intake.records import CANVAS, MOODLE, Account, Attempt, Key
-from grader.intake.tables import letters, read_sheet
+from grader.intake.tables import letters
 
 _LOOKS_LIKE_A_GROUP = re.compile(r"(?i)(default|project|lab)?[ _]?(group|team|pair)([\W\d_].*|[a-z]?)")
 _NO_MEMBERS = (
     "This looks like a group's work, and the download does not list its members. "
-    "Grade it again with a --roster that has a Group column."
+    "Take it in again after a roster that has a Group column."
 )
-
-
-def read_roster(path: Path) -> list[Account]:
-    people: dict[str, Account] = {}
-    for person, _ in read_sheet(path).people():
-        first = people.setdefault(person.id, person)
-        if first.name != person.name:
-            raise UserError(f"{path} gives the id {person.id} to both {first.name} and {person.name}.")
-        groups, sections = dict.fromkeys(first.groups + person.groups), dict.fromkeys(first.sections + person.sections)
-        people[person.id] = structs.replace(first, groups=list(groups), sections=list(sections))
-    if not people:
-        raise UserError(f"{path} lists nobody.")
-    return list(people.values())
 
 
 def with_members(attempts: Sequence[Attempt], roster: Sequence[Account]) -> list[Attempt]:
