@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import wait
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -77,7 +78,7 @@ def small(tmp_path):
 
 
 def check(service, sources, student="ada"):
-    return service.check(student, Submission(student, sources), LESSON)
+    return service.check(student, {f"{name}.py": text for name, text in sources.items()}, {}, LESSON, [])
 
 
 def hand_in(service, sources, student="ada"):
@@ -85,7 +86,7 @@ def hand_in(service, sources, student="ada"):
 
 
 def run(service, *cells, sources=RIGHT, lesson=LESSON, shown_from=0):
-    return service.run("ada", sources, lesson, cells, shown_from).result(PATIENCE)
+    return service.run("ada", sources, lesson, cells, shown_from, []).result(PATIENCE)
 
 
 def until(condition):
@@ -206,8 +207,8 @@ def test_an_endless_loop_loses_priority_and_a_slow_right_answer_its_marks_never(
 
 def test_others_are_served_while_sleepers_and_a_script_hold_on(small):
     with closing(Service(small, 1)) as service:
-        stuck = [service.run(f"sleeper {number}", {}, LESSON, [SLEEPS]) for number in range(10)]
-        stuck += [service.run("script", {}, LESSON, [SLEEPS]) for _ in range(3)]
+        stuck = [service.run(f"sleeper {number}", {}, LESSON, [SLEEPS], 0, []) for number in range(10)]
+        stuck += [service.run("script", {}, LESSON, [SLEEPS], 0, []) for _ in range(3)]
         with pytest.raises(Busy, match="earlier checks"):
             check(service, RIGHT, "script")
         stuck += [hand_in(service, reference_with("L5.2", SLEEPS), "script") for _ in range(20)]
@@ -225,7 +226,7 @@ def test_others_are_served_while_sleepers_and_a_script_hold_on(small):
 def test_large_tasks_that_leave_no_memory_are_put_off_and_not_lost(service, monkeypatch):
     monkeypatch.setattr(lanes, "_RESERVE_BYTES", 2**60)
     large = "import time\nheld = b'x' * 150 * 2**20\ntime.sleep(1.5)\n7"
-    futures = [service.run(name, {}, LESSON, [large]) for name in "abc"]
+    futures = [service.run(name, {}, LESSON, [large], 0, []) for name in "abc"]
     until(lambda: any(ticket.was_put_off for ticket in list(service._checks._waiting)))
     assert [future.result(PATIENCE)[0].printed for future in futures] == ["7\n"] * 3
 
@@ -255,16 +256,63 @@ def test_a_grader_that_keeps_failing_gives_no_mark(service):
     broken = Submission("ada", {LESSON.module: None})
     graded = service.grade("ada", (broken, [LESSON])).result(PATIENCE)
     assert (graded.complete, graded.result.lessons["L5.2"].has_mark) == (False, False)
-    assert isinstance(service.check("ada", broken, LESSON).exception(PATIENCE), GraderFault)
+    assert isinstance(check(service, broken.sources).exception(PATIENCE), GraderFault)
 
 
-def test_no_result_comes_from_checks_that_have_changed(small):
+def test_two_versions_of_a_course_give_their_own_verdicts_side_by_side(small, tmp_path):
+    other = numpy_course(tmp_path / "other")
+    doubled = edited("L5.2", "weights @ values", "2 * weights @ values")
+    other.reference(LESSON).write_text(doubled[LESSON.module])
+    with closing(Service(small, 1)) as first, closing(Service(Settings(other, "cpu"), 1)) as second:
+        scores = [check(each, RIGHT).result(PATIENCE).score for each in (first, second, first)]
+    assert scores[0] == scores[2] == LESSON.max_score > scores[1]
+
+
+def test_a_check_takes_the_saved_files_that_it_imports(service):
+    saved = {"middle.py": "from last import *", "last.py": RIGHT[LESSON.module], LESSON.file: "an older draft"}
+    files = {LESSON.file: "from middle import softmax, attention_row, blend"}
+    assert service.check("ada", files, saved, LESSON, []).result(PATIENCE).score == LESSON.max_score
+    assert service.check("ada", files, {}, LESSON, []).result(PATIENCE).score == 0
+
+
+def test_code_that_is_too_large_is_refused_with_the_reason(service):
+    large = f"import helper\nx = [{'1,' * 950_000}]"
+    result = service.check("ada", {LESSON.file: large}, {"helper.py": "y = 1"}, LESSON, []).result(PATIENCE)
+    assert "larger than 1024 kB" in " ".join(result.notes)
+    imported, cell, after = run(service, "import large", large, "1 + 1", sources={"large": large})
+    assert "large.py is larger than 1024 kB" in imported.printed
+    assert "this cell is larger than 1024 kB" in cell.error
+    assert after.printed == "2\n"
+
+
+def test_a_call_gives_its_result_from_another_process(service):
+    assert service.call("ada", divmod, 7, 2).result(PATIENCE) == (3, 1)
+    assert service.call("ada", os.getpid).result(PATIENCE) != os.getpid()
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        ((int, "seven"), "ValueError"),
+        ((sum, range(10**15)), "after 1 s of CPU time"),
+        ((bytearray, 2**33), "GB of memory"),
+        ((os._exit, 3), "code 3"),
+        ((open, os.devnull), "pickle"),
+    ],
+)
+def test_a_call_that_fails_gives_a_fault_and_spoils_no_other(service, call, reason):
+    with pytest.raises(GraderFault, match=reason):
+        service.call("ada", *call, seconds=1).result(PATIENCE)
+    assert service.call("ada", abs, -1).result(PATIENCE) == 1
+
+
+def test_nobody_waits_behind_slow_calls(small):
     with closing(Service(small, 1)) as service:
-        with small.course.hidden_checks(LESSON).open("a") as checks:
-            checks.write("CHANGED = True\n")
-        graded = hand_in(service, RIGHT).result(PATIENCE)
-    assert not graded.complete
-    assert "restart" in graded.result.flags[0]
+        stuck = [service.call(name, time.sleep, 1000) for name in "abc"]
+        assert hand_in(service, RIGHT).result(PATIENCE).result.score == LESSON.max_score
+        assert not any(future.done() for future in stuck)
+        processes = family(service)
+    until(lambda: are_gone(processes))
 
 
 def test_a_broken_course_is_refused_at_the_start(small):
@@ -286,7 +334,12 @@ def test_plain_tests_are_public_in_a_check_and_hidden_in_a_hand_in(tmp_path):
     squares = Submission("ada", {"twice": "def twice(x):\n    return x * x\n"})
     with closing(Service(Settings(course, "cpu"), 1)) as service:
         for _ in range(2):
-            assert service.check("ada", squares, course.lessons[0]).result(PATIENCE).score == 2
+            assert (
+                service.check("ada", {"twice.py": squares.sources["twice"]}, {}, course.lessons[0], [])
+                .result(PATIENCE)
+                .score
+                == 2
+            )
             graded = service.grade("ada", (squares, course.lessons)).result(PATIENCE)
             assert graded.complete
             assert graded.result.score < 2
@@ -312,6 +365,22 @@ def test_a_scheduler_that_restarts_loses_no_hand_in(small):
         service.close()
 
 
+def test_a_cluster_with_another_version_keeps_only_that_versions_hand_ins_waiting(small, tmp_path):
+    other, warnings = Settings(numpy_course(tmp_path / "other"), "cpu"), []
+    with other.course.hidden_checks(LESSON).open("a") as checks:
+        checks.write("CHANGED = True\n")
+    with ExitStack() as parts:
+        address, _ = parts.enter_context(dask_cluster(small.course.root))
+        same = parts.enter_context(closing(Service(small, Cluster(address, warnings.append))))
+        differing = parts.enter_context(closing(Service(other, Cluster(address, warnings.append))))
+        waiting = hand_in(differing, RIGHT)
+        until(lambda: any(each.startswith("Hand-ins are waiting") for each in warnings))
+        assert hand_in(same, RIGHT).result(PATIENCE).result.score == LESSON.max_score
+        assert check(differing, RIGHT).result(PATIENCE).score == LESSON.max_score
+        assert differing.call("ada", os.getcwd).result(PATIENCE) == str(Path.cwd())
+        assert not waiting.done()
+
+
 def test_killing_the_owner_leaves_no_process_and_no_folder(small, tmp_path):
     script = f"""if True:
         import sys, time
@@ -321,7 +390,7 @@ def test_killing_the_owner_leaves_no_process_and_no_folder(small, tmp_path):
         from grader.workers.service import Service
         course = Course.load(Path(sys.argv[1]))
         service = Service(Settings(course, "cpu"), 1)
-        service.run("ada", {{}}, course.lessons[0], ["open('begun', 'w')", {SLEEPS!r}]).result()
+        service.run("ada", {{}}, course.lessons[0], ["open('begun', 'w')", {SLEEPS!r}], 0, []).result()
     """
     (temporary := tmp_path / "tmp").mkdir()
     command = [sys.executable, "-c", script, small.course.root]

@@ -99,7 +99,9 @@ class Judge:
         """The self-check's verdict, from the sandbox."""
         with closing(SandboxRunner(self.sandbox)) as runner:
             result = Grading(self.public, Work(self.suite.course, submission.sources), runner).result(lesson)
-        result.notes[:0] = submission.about(lesson.id).notes
+        handed = submission.about(lesson.id)
+        # A flag, such as that a file is too large, may be the only reason why nothing was found.
+        result.notes[:0] = handed.notes + handed.flags
         return result
 
     def rest(self) -> None:

@@ -6,7 +6,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -83,6 +83,12 @@ class File:
                 return stream.read(self.size)
         except _BROKEN as error:
             raise Unreadable(f"{self.path} is damaged, locked or encrypted, so it was not read.") from error
+
+
+def from_texts(texts: Mapping[str, str]) -> list[File]:
+    """Make files of texts that are already in memory, given by path."""
+    encoded = {name: text.encode() for name, text in texts.items()}
+    return [File(PurePosixPath(name), len(data), partial(io.BytesIO, data)) for name, data in encoded.items()]
 
 
 def is_clutter(path: PurePosixPath) -> bool:

@@ -2,9 +2,11 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
 
+from grader.course import Course
 from grader.protocol.messages import PACKAGE
+from grader.source.files import Allowance, Unreadable
 from grader.source.parsing import is_main_block, parse_statements, statements_within
 
 MAX_DEPTH = 8  # packages within packages
@@ -31,6 +33,38 @@ def modules_reached(module: str, sources: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
+def with_imports(files: Mapping[str, str], saved: Mapping[str, str], course: Course) -> dict[str, str]:
+    """Return `files`, and the `saved` .py files that they import, directly or through others. Both are by path.
+
+    A file that is over the course's limits is still returned, so that reading it says why, but it is never parsed.
+    """
+    found = dict(files)
+    unreached = {name.removesuffix(".py"): name for name in saved if name.endswith(".py") and name not in files}
+    allowance = Allowance(course.manifest.limits.file_kb)
+    pending = [name for name in files if name.endswith(".py")]
+    for name in pending:
+        if not unreached:
+            break
+        for module in sorted(_imports_within(allowance, found[name], name.removesuffix(".py")) & unreached.keys()):
+            helper = unreached.pop(module)
+            found[helper] = saved[helper]
+            pending.append(helper)
+    return found
+
+
+def bounded_imports(source: str, module: str, course: Course) -> set[str]:
+    """Like `imports_of`, for a source of any size. One that is over the course's limits gives an empty set."""
+    return _imports_within(Allowance(course.manifest.limits.file_kb), source, module)
+
+
+def _imports_within(allowance: Allowance, source: str, module: str) -> set[str]:
+    try:
+        allowance.admit(PurePosixPath(f"{module}.py"), source)
+    except Unreadable:
+        return set()
+    return imports_of(module, source)
+
+
 def imports_of(module: str, source: str) -> set[str]:
     """Every dotted name that may be a module which this one imports, with its parents."""
     paths = [name.lstrip(".").removeprefix(f"{PACKAGE}.").split(".")[:MAX_DEPTH] for name in names_imported(source)]
@@ -55,4 +89,6 @@ def _imported_by(node: ast.AST) -> Iterator[str]:
     elif isinstance(node, ast.Call):
         called = getattr(node.func, "attr", "") or getattr(node.func, "id", "")
         if called in ("import_module", "__import__"):
-            yield from (str(each.value) for each in node.args[:1] if isinstance(each, ast.Constant))
+            match node.args:
+                case [ast.Constant(str(name)), *_]:
+                    yield name

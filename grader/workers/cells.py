@@ -2,10 +2,10 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ from grader.protocol.cells import MAX_PRINTED, Answer, CellEnded, CellOutput, Dr
 from grader.protocol.messages import Load
 from grader.results import LessonResult
 from grader.sandbox.connection import Connection, Stopped
+from grader.source.files import Allowance, Unreadable
 from grader.source.imports import modules_reached
 from grader.source.ipython import cell_as_python
 from grader.source.records import Submission
@@ -35,11 +36,19 @@ _OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?!$)")  # by a progress bar
 
 
 class CellRun:
-    def __init__(self, judge: Judge, sources: Mapping[str, str], lesson: Lesson) -> None:
+    def __init__(self, judge: Judge, sources: Mapping[str, str], lesson: Lesson, open_lessons: Collection[str]) -> None:
         self._judge = judge
         self._course = judge.suite.course
-        self._sources = dict(sources)
         self._lesson = lesson
+        self._open_lessons = open_lessons
+        self._allowance = Allowance(self._course.manifest.limits.file_kb)
+        self._sources: dict[str, str] = {}
+        for module in sorted(sources, key=lambda module: (module != lesson.module, len(sources[module]))):
+            try:
+                self._allowance.admit(PurePosixPath(f"{module}.py"), sources[module])
+                self._sources[module] = sources[module]
+            except Unreadable as error:
+                self._sources[module] = f"raise ImportError({str(error)!r})"
         self._results: dict[str, LessonResult] = {}
         self._figures = self._questions = 0
 
@@ -75,7 +84,18 @@ class CellRun:
         }
         exercises = {lesson.module: list(lesson.points) for lesson in self._course.lessons}
         files = Load([program.module for program in programs], self._lesson.module, exercises)
-        return RunCells(files, [cell_as_python(cell).source for cell in cells], notes)
+        return RunCells(files, [self._as_python(cell) for cell in cells], notes)
+
+    def _as_python(self, cell: str) -> str:
+        """A cell that is over the limits is never parsed. It raises an error that says so."""
+        name = PurePosixPath("this cell")
+        try:
+            self._allowance.admit(name, cell)
+            return cell_as_python(cell, partial(self._allowance.spend, name)).source
+        except Unreadable as error:
+            return f"raise SyntaxError({str(error)!r})"
+        except RecursionError:
+            return "raise SyntaxError('This cell has notebook commands nested too deeply.')"
 
     def _follow(self, child: Connection, output: CellOutput, is_shown: bool) -> None:
         """To the end of one cell."""
@@ -130,7 +150,8 @@ class CellRun:
 
     def _open_lesson(self, name: str) -> Lesson:
         """Any other may not have been opened yet, so even its name is not given away."""
-        lessons = [each for each in self._course.lessons if each == self._lesson or each.module in self._sources]
+        opened = [each for each in self._course.lessons if each.id in self._open_lessons]
+        lessons = [each for each in opened if each.id == self._lesson.id or each.module in self._sources]
         return _with_only(self._course, lessons).lesson(name)
 
     def _verdict(self, lesson: Lesson, result: LessonResult) -> str:

@@ -23,7 +23,7 @@ _PLUGIN = "attnlab-"
 _POLL_SECONDS = 1
 _PATIENCE_SECONDS = 60  # for a cluster that has no workers
 Identity = dict[str, str]
-_first_seen: dict[str, Identity] = {}
+_first_seen: Identity = {}
 
 
 def _identity(course: Course, lesson_ids: Sequence[str]) -> Identity:
@@ -68,7 +68,8 @@ def _admit(name: str) -> Settings:
             ours = _identity(settings.course, lesson_ids)
             if differing := [what for what in identity if ours.get(what) != identity[what]]:
                 raise Refused(f"it differs in {differing[0]}")
-            if _first_seen.setdefault("course", ours) != ours:  # Python keeps the checks that it has imported.
+            # Python keeps the checks that it has imported.
+            if any(_first_seen.setdefault(what, value) != value for what, value in ours.items()):
                 raise Refused("its course has changed since it first graded, so restart it")
             warm_judge(settings)  # which probes its sandbox
         except (UserError, GraderFault) as error:
@@ -100,7 +101,7 @@ class ClusterWorkers:
         self._warn = warn
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            self._client = distributed.Client(url, timeout=10)
+            self._client = distributed.Client(url, timeout=10, set_as_default=False)
             self._client.register_plugin(plugin, name=self._name)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise UserError(f"Cannot reach a Dask scheduler at {url}: {error}") from error
@@ -121,7 +122,8 @@ class ClusterWorkers:
     def finished(self) -> list[tuple[int, Graded | BaseException]]:
         try:
             if self._running:
-                with suppress(TimeoutError, distributed.client.FuturesCancelledError):
+                # A process may have several clients, and `wait` must use this one.
+                with suppress(TimeoutError, distributed.client.FuturesCancelledError), self._client.as_current():
                     distributed.wait(list(self._running), _POLL_SECONDS, "FIRST_COMPLETED")
             else:
                 time.sleep(0.1)

@@ -58,10 +58,10 @@ class Worker:
     def memory(self) -> int:
         """The bytes that its children have taken for themselves."""
         taken = 0
-        for group in self._groups[1:]:
+        for group in self._groups:
             with suppress(psutil.Error):
-                template = psutil.Process(group)
-                taken += sum(max(0, _own_memory(child) - _own_memory(template)) for child in template.children())
+                parent = psutil.Process(group)  # a template, or the worker itself
+                taken += sum(max(0, _own_memory(child) - _own_memory(parent)) for child in parent.children())
         return taken
 
     def kill(self) -> None:

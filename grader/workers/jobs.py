@@ -26,6 +26,10 @@ class NoJudge(GraderFault):
     """No submission is to blame, so there is no point in going on to the next."""
 
 
+class CallFailed(GraderFault):
+    """A function raised an exception or met a limit, so calling it again would not help."""
+
+
 class Workforce(Protocol):
     @property
     def has_room(self) -> bool: ...

@@ -22,12 +22,19 @@ class RemoteLane:
         self._sent: dict[int, Ticket] = {}
         self._numbers = count()
         self._has_warned = False  # of the present outage
+        self._refusals: set[str] = set()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, args=[self._connect()], name="attnlab-cluster", daemon=True)
         self._thread.start()
 
     def _connect(self) -> ClusterWorkers:
-        return ClusterWorkers(self._settings, self._settings.course.lessons, self._cluster.url, self._cluster.warn)
+        return ClusterWorkers(self._settings, self._settings.course.lessons, self._cluster.url, self._warn_once)
+
+    def _warn_once(self, refusal: str) -> None:
+        """A worker with another version of the course is refused again at every try."""
+        if refusal not in self._refusals:
+            self._refusals.add(refusal)
+            self._cluster.warn(refusal)
 
     def add(self, ticket: Ticket) -> None:
         with self._lock:

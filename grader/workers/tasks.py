@@ -1,15 +1,19 @@
 """What a forked worker can be asked to do, and the warm judge that it inherits to do it with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from grader.course import Lesson
 from grader.course.text import read_text
-from grader.errors import UserError
 from grader.judging.behaviours import record_behaviours
-from grader.judging.digests import checks_digest
 from grader.judging.judge import Judge, Settings
 from grader.protocol.cells import CellOutput
 from grader.results import LessonResult
+from grader.source.choosing import read_work
+from grader.source.files import from_texts
+from grader.source.handed_out import handed_out
+from grader.source.imports import with_imports
 from grader.source.records import Submission
 from grader.workers.cells import CellRun
 from grader.workers.jobs import Graded, Job
@@ -20,11 +24,11 @@ class WarmJudge(Judge):
 
     def __init__(self, settings: Settings, takes_hand_ins: bool) -> None:
         course = settings.course
-        self.digests = {lesson.id: checks_digest(course, lesson) for lesson in course.lessons}
         super().__init__(settings)
         lessons = [lesson for lesson in course.lessons if course.reference(lesson).is_file() and not lesson.is_notebook]
         reference = Submission("", {lesson.module: read_text(course.reference(lesson)) for lesson in lessons})
         try:
+            handed_out(course)  # Reading any student's files needs this.
             for lesson in lessons:
                 self.check(reference, lesson)
             if takes_hand_ins:
@@ -41,11 +45,16 @@ class WarmJudge(Judge):
 
 @dataclass(frozen=True)
 class Check:
-    submission: Submission
+    student: str
+    files: dict[str, str]
+    saved: dict[str, str]
     lesson: Lesson
+    open_lessons: frozenset[str]
 
     def do(self, judge: WarmJudge) -> LessonResult:
-        return judge.check(self.submission, self.lesson)
+        course = judge.suite.course
+        files = from_texts(with_imports(self.files, self.saved, course))
+        return judge.check(read_work(self.student, files, course), self.lesson)
 
 
 @dataclass(frozen=True)
@@ -54,22 +63,33 @@ class Run:
     lesson: Lesson
     cells: list[str]
     shown_from: int
+    open_lessons: frozenset[str]
 
     def do(self, judge: WarmJudge) -> list[CellOutput]:
-        return CellRun(judge, self.sources, self.lesson).outputs(self.cells, self.shown_from)
+        return CellRun(judge, self.sources, self.lesson, self.open_lessons).outputs(self.cells, self.shown_from)
 
 
 @dataclass(frozen=True)
 class HandIn:
     job: Job
-    digests: dict[str, str]  # by lesson, of the checks that the result will be filed under
 
     def do(self, judge: WarmJudge) -> Graded:
-        result = judge.grade(*self.job)
-        for lesson in self.job[1]:  # Afterwards, since some files are read only when they are needed.
-            if not self.digests[lesson.id] == judge.digests[lesson.id] == checks_digest(judge.suite.course, lesson):
-                raise UserError(f"the checks of {lesson.id} have changed since the server started, so restart it")
-        return Graded(result, judge.gpu)
+        return Graded(judge.grade(*self.job), judge.gpu)
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+    seconds: float
+
+    def do(self, judge: WarmJudge) -> object:
+        from grader.workers.limited import call_within_limits  # It needs Linux, and this module must import anywhere.
+
+        # What `handed_out` has worked out is kept for the judge's own copy of the course.
+        course = judge.suite.course
+        arguments = [course if type(each) is type(course) and each == course else each for each in self.arguments]
+        return call_within_limits(partial(self.function, *arguments), self.seconds)
 
 
 @dataclass(frozen=True)
@@ -80,4 +100,4 @@ class RunMistakes:
         record_behaviours(judge.public, self.lesson)
 
 
-Task = Check | Run | HandIn | RunMistakes
+Task = Check | Run | HandIn | Call | RunMistakes

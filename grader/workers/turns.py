@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.errors import GraderFault, UserError
+from grader.workers.jobs import CallFailed
 from grader.workers.pool import ATTEMPTS, ungraded
 from grader.workers.tasks import HandIn, Task
 
@@ -27,7 +28,7 @@ class Ticket:
     def may_retry(self, error: BaseException) -> bool:
         """Counts the failure."""
         self.failures += 1
-        return self.failures < ATTEMPTS and not isinstance(error, UserError)
+        return self.failures < ATTEMPTS and not isinstance(error, UserError | CallFailed)
 
     def finish(self, outcome: object) -> None:
         """This runs the caller's callbacks, so hold no lock."""
