@@ -4,13 +4,13 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from grader.course import Course, Lesson
-from grader.course.text import Table, read_text, read_toml
+from grader.course.text import Table, parse_toml, read_text
 from grader.errors import UserError
 from grader.results import Cause
 from grader.source.work import Work
@@ -62,12 +62,15 @@ class Catalogue:
         self.mistakes = list(self._read())
 
     def _read(self) -> Iterator[KnownMistake]:
+        places: dict[str, tuple[Lesson, str] | None] = {}
         for path in self._course.mistakes():
-            for mistake in read_toml(path, _File).mistake:
+            for mistake in _parsed(read_text(path), str(path)).mistake:
                 cause = Cause(mistake.id, mistake.message, mistake.next) if mistake.message and mistake.next else None
                 for spelling in mistake.spellings:
                     for name in spelling.functions:
-                        if not (place := self._locate(name, f"{path.name}, {mistake.id}")):
+                        if name not in places:
+                            places[name] = self._locate(name, f"{path.name}, {mistake.id}")
+                        if not (place := places[name]):
                             self.unplaced.add(name)
                             continue
                         lesson, function = place
@@ -138,6 +141,11 @@ class Catalogue:
                 text = text.replace(old, new.replace("\n", f"\n{indent[0] if indent else ''}"))
             lines[span] = [text]
         return "".join(lines)
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, where: str) -> _File:
+    return parse_toml(text, _File, where)
 
 
 def _callees(work: Work, lesson: Lesson, function: str) -> set[str]:

@@ -20,7 +20,8 @@ _ON_FIRST_USE = re.compile(r"\b(?:np|numpy)\.(testing|random|fft|polynomial)\b")
 
 
 def course_libraries(course: Course) -> list[str]:
-    folders = course.solutions if course.solutions.is_dir() else course.exercises, *course.root.glob("*/checks")
+    answers = course.solutions if course.solutions.is_dir() else course.exercises
+    folders = answers, course.exercises / "checks", course.solutions / "checks"
     return libraries_in([path for folder in folders for kind in ("*.py", "*.ipynb") for path in folder.glob(kind)])
 
 

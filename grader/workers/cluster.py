@@ -15,7 +15,7 @@ import distributed
 
 from grader.course import Course, Lesson, find_course
 from grader.errors import GraderFault, UserError
-from grader.judging.digests import checks_digest
+from grader.judging.digests import grader_digest, lesson_digests
 from grader.judging.judge import Settings
 from grader.workers.jobs import Graded, Job, close_every_judge, grade_job, warm_judge
 
@@ -27,7 +27,10 @@ _first_seen: Identity = {}
 
 
 def _identity(course: Course, lesson_ids: Sequence[str]) -> Identity:
-    lessons = {f"the grader or the checks of {id}": checks_digest(course, course.lesson(id)) for id in lesson_ids}
+    digests = lesson_digests(course)
+    lessons = {
+        f"the grader or the checks of {id}": grader_digest() + digests[course.lesson(id).id] for id in lesson_ids
+    }
     return {"attnlab's version": version("attnlab"), "PyTorch's version": version("torch").partition("+")[0]} | lessons
 
 
