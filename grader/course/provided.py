@@ -1,22 +1,26 @@
 """The helper modules and data files that a course gives its students. They lie in exercises/, beside the starters."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 
 from grader.course.files import paths_under
+from grader.course.imported_words import imported_words
 from grader.course.layout import Course
+from grader.course.manifest import Lesson
+from grader.course.owners import Owners
 from grader.course.source_notebooks import read_source_cells
 from grader.course.text import read_text
 
 _NOT_PROVIDED = "checks/", "hints/"
-_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import|%run)[ \t]+(.*)")
 
 
-def provided_files(course: Course) -> dict[str, Path]:
+def provided_files(course: Course, lessons: Iterable[Lesson | str] | None = None) -> dict[str, Path]:
     """By path within exercises/: all the data, and the modules that the course imports or lists under `provides`.
 
     Any other module may be somebody's own try, and must not take the place of a student's file of that name.
+    With `lessons`, or their ids, the files that belong only to other lessons are left out.
     """
     files = _others(course)
     modules = {name for name in files if name.endswith(".py")}
@@ -27,7 +31,11 @@ def provided_files(course: Course) -> dict[str, Path]:
         found = {name for name in modules - used if re.split(r"[/.]", name)[0] in words}
         used |= found
         texts += (read_text(files[name]) for name in found)
-    return {name: path for name, path in files.items() if name in used or name not in modules}
+    provided = {name: path for name, path in files.items() if name in used or name not in modules}
+    if lessons is None or not provided:
+        return provided
+    withheld = Owners(course).only_for_others({each if isinstance(each, str) else each.id for each in lessons})
+    return {name: path for name, path in provided.items() if f"exercises/{name}" not in withheld}
 
 
 def provided_modules(course: Course) -> dict[str, str]:
@@ -43,18 +51,6 @@ def not_provided(course: Course) -> list[str]:
     return sorted(_others(course).keys() - provided_files(course).keys())
 
 
-def imported_words(code: str) -> set[str]:
-    """The words of its import lines, which a notebook's cell has even where it is not valid Python."""
-    lines = (re.sub(r"#.*|\bas +\w+", "", line) for line in _IMPORT.findall(code))
-    # What follows `import` is a module only if it is taken from the exercises' own folder.
-    modules = (re.sub(r"^(?!\.+ |exercises )(\S+) import .*", r"\1", line) for line in lines)
-    return {
-        name.strip().lstrip(".").removeprefix("exercises.").partition(".")[0]
-        for line in modules
-        for name in re.split(r",| import ", line)
-    }
-
-
 def _others(course: Course) -> dict[str, Path]:
     """A deleted lesson's starter is known by its reference."""
     taken = {path.name for path in course.solutions.glob("*")} | {lesson.file for lesson in course.lessons}
@@ -68,7 +64,7 @@ def _others(course: Course) -> dict[str, Path]:
 
 def course_code(course: Course) -> list[str]:
     """Of the references and the checks."""
-    shared = paths_under(course.root, "*/checks/**/*.py").values()
+    shared = paths_under(course.root, "exercises/checks/**/*.py", "solutions/checks/**/*.py").values()
     texts = [read_text(path) for path in shared if not path.name.startswith("test_")]
     for lesson in course.lessons:
         texts += [

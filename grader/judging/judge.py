@@ -95,9 +95,9 @@ class Judge:
                     add_examples(results[lesson.id], lesson, self.public, grading, runner)
         return results
 
-    def check(self, submission: Submission, lesson: Lesson) -> LessonResult:
-        """The self-check's verdict, from the sandbox."""
-        with closing(SandboxRunner(self.sandbox)) as runner:
+    def check(self, submission: Submission, lesson: Lesson, withheld: frozenset[str] = frozenset()) -> LessonResult:
+        """The self-check's verdict, from the sandbox. The code cannot read the provided files named in `withheld`."""
+        with closing(SandboxRunner(self.sandbox, withheld=withheld)) as runner:
             result = Grading(self.public, Work(self.suite.course, submission.sources), runner).result(lesson)
         handed = submission.about(lesson.id)
         # A flag, such as that a file is too large, may be the only reason why nothing was found.

@@ -8,10 +8,11 @@ from pathlib import Path
 from grader.course import Course, Lesson
 from grader.course.edition_record import RECORD, EditionRecord, checksum, read_record
 from grader.course.files import Files, update_folder
+from grader.course.owners import Owners
 from grader.errors import UserError
 from grader.publish.edition import Edition
 from grader.publish.leaks import Secrets, refuse_leaks
-from grader.publish.weeks import only_for_others, with_what_they_need
+from grader.publish.weeks import with_what_they_need
 from grader.publish.workbooks import colab_notebook
 
 _RECORD = ".release.json"
@@ -39,7 +40,7 @@ def handed_out_with(course: Course, folder: Path, lessons: Sequence[Lesson]) -> 
 def release(whole: Course, folder: Path, lessons: Sequence[Lesson] = ()) -> Release:
     check_target(folder)
     course = handed_out_with(whole, folder, lessons or whole.lessons)
-    edition = Edition(course, course.lessons, only_for_others(whole, course.lessons))
+    edition = Edition(course, course.lessons, Owners(whole).only_for_others([each.id for each in course.lessons]))
     files = edition.for_folder()
     for lesson in course.lessons:
         files[f"colab/{lesson.stem}.ipynb"] = colab_notebook(course, lesson, edition)

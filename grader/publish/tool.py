@@ -8,7 +8,8 @@ from importlib import metadata
 
 from grader.course import Course, Lesson
 from grader.course.files import Files, files_under, within
-from grader.course.provided import course_code, imported_words, provided_modules
+from grader.course.imported_words import imported_words
+from grader.course.provided import course_code, provided_modules
 from grader.publish.templating import PACKAGE
 
 STUDENTS_FOLDERS = [

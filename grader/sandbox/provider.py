@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from grader.course import Course, Limits
@@ -16,7 +16,7 @@ from grader.sandbox.connection import CannotStart, Connection
 from grader.sandbox.launch import Launcher, Spawner, Template
 from grader.sandbox.libraries import course_libraries
 from grader.sandbox.protocol import Escaped, Start, TryEscapes
-from grader.sandbox.readable import readable_paths
+from grader.sandbox.readable import readable_paths, without
 from grader.sandbox.scratch import Provided, Scratch
 
 _CHILD = "grader.sandbox.inside.child"
@@ -48,13 +48,14 @@ class Sandbox:
         self._home.chmod(0o711)  # A throwaway user must reach its own folder in there.
         self._launchers: list[Launcher] = []
         self._ready: Connection | None = None
+        self._ready_withheld: frozenset[str] = frozenset()
         self._kept: Connection | None = None  # the last that was kept ready, even once it is in use
         self._released: list[Connection] = []
         self.libraries = list(libraries)
         self._launcher = self.launcher_of(_CHILD)
         self.provided = Provided(files or {}, self._home / "provided")
-        shared = [str(self.provided.folder)] if files else []
-        self._readable = cache(lambda cuda: readable_paths(secrets, cuda) + shared if confined else [])
+        self._libraries_paths = cache(lambda cuda: readable_paths(secrets, cuda))
+        self._provided_paths = lru_cache(maxsize=32)(self._find_provided_paths)
 
     @classmethod
     def of(cls, course: Course, secrets: Sequence[Path], confined: bool = True, as_nobody: bool = False) -> "Sandbox":
@@ -86,11 +87,14 @@ class Sandbox:
         for template in self.templates:
             template.after_fork()
 
-    def keep_child_ready(self) -> None:
-        """Starts the child that the next `connect` will give, so that nobody waits for it."""
+    def keep_child_ready(self, withheld: frozenset[str] = frozenset()) -> None:
+        """Starts the child that the next `connect` with this `withheld` will give, so that nobody waits for it."""
         while self._released:
             self._released.pop().close()
-        self._ready = self._kept = self.connect()
+        if withheld != self._ready_withheld:
+            self._close_ready_child()
+        self._ready = self._kept = self.connect(withheld=withheld)
+        self._ready_withheld = withheld
 
     def release(self, child: Connection) -> None:
         """Ends a child. Nobody waits for the end of one that was kept ready, either."""
@@ -105,13 +109,24 @@ class Sandbox:
             self._ready = None
             ready.close()
 
-    def connect(self, cuda: bool = False) -> Connection:
-        if (ready := self._ready) and not cuda:
+    def connect(self, cuda: bool = False, withheld: frozenset[str] = frozenset()) -> Connection:
+        """Start a child. `withheld` names those of the provided files that it may not read."""
+        if (ready := self._ready) and not cuda and withheld == self._ready_withheld:
             self._ready = None
             return ready
-        helpers = str(self.provided.folder) if self.provided.modules else ""
-        start = Start("", self._confined, self._readable(cuda), self._limits.memory_mb, cuda, self._as_nobody, helpers)
-        return Connection(self._launcher, start, self._limits, Scratch(self._home, self.provided, self._confined))
+        scratch = Scratch(self._home, self.provided, self._confined, withheld)
+        # Importing lists a folder, which a child may not do where some files are withheld. So it uses its own copies.
+        folder = scratch.path if withheld else self.provided.folder
+        helpers = str(folder) if self.provided.modules else ""
+        readable = self._libraries_paths(cuda) + self._provided_paths(withheld) if self._confined else []
+        start = Start("", self._confined, readable, self._limits.memory_mb, cuda, self._as_nobody, helpers)
+        return Connection(self._launcher, start, self._limits, scratch)
+
+    def _find_provided_paths(self, withheld: frozenset[str]) -> list[str]:
+        """A test may pass the student's code a path into the shared folder, and large files are links into it."""
+        folder = self.provided.folder
+        paths = without(folder, [folder / name for name in withheld]) if self.provided.names else ()
+        return list(map(str, paths))
 
     def escapes(self, cuda: bool = False) -> list[str]:
         """What a child managed to do that it must not."""

@@ -32,7 +32,7 @@ def readable_paths(secrets: Iterable[Path], cuda: bool) -> list[str]:
     linked |= {Path(entry).resolve() for lib in prefixes for entry in _entries(lib) if ".so" in entry.name}
     resolved |= {path for path in linked if path.exists() and not any(map(path.is_relative_to, hidden))}
     outermost = [root for root in resolved if not any(parent in resolved for parent in root.parents)]
-    return sorted(str(path) for root in outermost for path in _without(root, hidden))
+    return sorted(str(path) for root in outermost for path in without(root, hidden))
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
@@ -61,7 +61,7 @@ def _linked_from(package: os.DirEntry[str]) -> set[Path]:
     return found
 
 
-def _without(path: Path, secrets: list[Path]) -> Iterator[Path]:
+def without(path: Path, secrets: list[Path]) -> Iterator[Path]:
     """Landlock can only allow whole trees, so a tree with a secret in it is allowed branch by branch."""
     inside = [secret for secret in secrets if secret.is_relative_to(path)]
     if not inside:
@@ -69,4 +69,4 @@ def _without(path: Path, secrets: list[Path]) -> Iterator[Path]:
     elif path not in inside:
         for entry in path.iterdir():
             if not entry.is_symlink():  # A rule on a link would allow its target.
-                yield from _without(entry, inside)
+                yield from without(entry, inside)

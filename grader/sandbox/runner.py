@@ -18,7 +18,9 @@ _MAX_SKIPPED = 50
 
 
 class SandboxRunner:
-    def __init__(self, sandbox: Sandbox, cuda: bool = False) -> None:
+    def __init__(self, sandbox: Sandbox, cuda: bool = False, withheld: frozenset[str] = frozenset()) -> None:
+        """`withheld` names those of the provided files that its children may not read."""
+        self._withheld = withheld
         self._sandbox = sandbox
         self._cuda = cuda
         self._child: Connection | None = None
@@ -90,7 +92,7 @@ class SandboxRunner:
 
     def get_ready(self) -> None:
         """Starts the child now, and not when it is first needed."""
-        self._child = self._child or self._sandbox.connect(self._cuda)
+        self._child = self._child or self._sandbox.connect(self._cuda, self._withheld)
 
     def interrupt(self) -> None:
         """From another thread. The run in progress then ends with a GraderFault."""
@@ -113,7 +115,7 @@ class SandboxRunner:
                     raise
                 self.close()  # An earlier lesson left it unusable, which this one must not pay for.
         if not self._child:
-            self._child = self._sandbox.connect(self._cuda)
+            self._child = self._sandbox.connect(self._cuda, self._withheld)
             self._load_into(self._child)
         return self._child
 

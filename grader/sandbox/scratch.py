@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -25,31 +25,31 @@ class Provided:
         for name, path in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, folder / name)
-        self.subfolders = sorted({str(parent) for name in files for parent in Path(name).parents[:-1]})
         sizes = sorted((path.stat().st_size, name) for name, path in files.items())
         totals = accumulate(size for size, _ in sizes)
         self.large = {name for (_, name), total in zip(sizes, totals, strict=True) if total > _MAX_COPIED_BYTES}
 
 
 class Scratch:
-    def __init__(self, home: Path, provided: Provided, may_link: bool) -> None:
+    def __init__(self, home: Path, provided: Provided, may_link: bool, withheld: Collection[str] = ()) -> None:
+        """It starts with all the provided files but those that are `withheld`."""
         self.path = Path(tempfile.mkdtemp(prefix="attnlab-", dir=home))
         self._provided = provided
         self._may_link = may_link  # only where no child can write through a link
-        self._fill()
+        self._fill([name for name in provided.names if name not in withheld])
 
-    def _fill(self) -> None:
+    def _fill(self, names: list[str]) -> None:
         self.stamps: dict[str, int] = {}
-        for name in self._provided.subfolders:
-            (self.path / name).mkdir()
-        for name in self._provided.names:
+        for folder in {name.rpartition("/")[0] for name in names}:
+            (self.path / folder).mkdir(parents=True, exist_ok=True)
+        for name in names:
             original, own = self._provided.folder / name, self.path / name
             if self._may_link and name in self._provided.large:
                 own.symlink_to(original)
             else:
                 shutil.copyfile(original, own)
             self.stamps[name] = stamp(own)
-        self._given = _usage(self.path, float("inf"), float("inf")) if self._provided.names else (0, 0)
+        self._given = _usage(self.path, float("inf"), float("inf")) if names else (0, 0)
 
     def is_full(self) -> bool:
         most = self._given[0] + _MAX_BYTES, self._given[1] + _MAX_ENTRIES

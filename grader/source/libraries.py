@@ -7,7 +7,8 @@ from functools import cache
 from importlib.machinery import PathFinder
 
 from grader.course import Course, Lesson
-from grader.course.provided import course_code, imported_words, provided_modules
+from grader.course.imported_words import imported_words
+from grader.course.provided import course_code, provided_modules
 from grader.protocol.messages import PACKAGE
 from grader.source.imports import names_imported
 from grader.source.work import Work

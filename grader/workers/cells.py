@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -35,12 +36,21 @@ _MAX_DEPTH = 20  # of a figure's props
 _OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?!$)")  # by a progress bar
 
 
+@dataclass(frozen=True)
+class Given:
+    """What a run may see of the course."""
+
+    lessons: Collection[str]  # the ids of the open ones
+    lab_data: Mapping[str, Path]  # by path within lessons/
+    withheld: frozenset[str]  # the names of the provided files that it may not read
+
+
 class CellRun:
-    def __init__(self, judge: Judge, sources: Mapping[str, str], lesson: Lesson, open_lessons: Collection[str]) -> None:
+    def __init__(self, judge: Judge, sources: Mapping[str, str], lesson: Lesson, given: Given) -> None:
         self._judge = judge
         self._course = judge.suite.course
         self._lesson = lesson
-        self._open_lessons = open_lessons
+        self._given = given
         self._allowance = Allowance(self._course.manifest.limits.file_kb)
         self._sources: dict[str, str] = {}
         for module in sorted(sources, key=lambda module: (module != lesson.module, len(sources[module]))):
@@ -55,8 +65,8 @@ class CellRun:
     def outputs(self, cells: Sequence[str], shown_from: int) -> list[CellOutput]:
         outputs = [CellOutput() for _ in cells]
         position = 0
-        with closing(self._judge.sandbox.connect()) as child:
-            _copy_lab_files(self._course, self._lesson, child.scratch.path)
+        with closing(self._judge.sandbox.connect(withheld=self._given.withheld)) as child:
+            _copy_lab_files(self._course, self._lesson, self._given.lab_data, child.scratch.path)
             try:
                 with child.watchdog.timing(_SHARE):
                     child.send(self._request(cells))
@@ -139,7 +149,7 @@ class CellRun:
         if question.function == "my_work":
             return Answer(module=lesson.module)
         if lesson.id not in self._results:
-            self._results[lesson.id] = self._judge.check(Submission("", self._sources), lesson)
+            self._results[lesson.id] = self._judge.check(Submission("", self._sources), lesson, self._given.withheld)
         result = self._results[lesson.id]
         if question.function == "check":
             return Answer(self._verdict(lesson, result))
@@ -150,7 +160,7 @@ class CellRun:
 
     def _open_lesson(self, name: str) -> Lesson:
         """Any other may not have been opened yet, so even its name is not given away."""
-        opened = [each for each in self._course.lessons if each.id in self._open_lessons]
+        opened = [each for each in self._course.lessons if each.id in self._given.lessons]
         lessons = [each for each in opened if each.id == self._lesson.id or each.module in self._sources]
         return _with_only(self._course, lessons).lesson(name)
 
@@ -177,11 +187,13 @@ def _props(encoded: bytes) -> dict[str, Any] | None:
     return None if level else props
 
 
-def _copy_lab_files(course: Course, lesson: Lesson, folder: Path) -> None:
+def _copy_lab_files(course: Course, lesson: Lesson, data: Mapping[str, Path], folder: Path) -> None:
     for path in _helpers(course.root, lesson.id):
         shutil.copyfile(path, folder / path.name)
-    if (data := course.lesson_folder / "data").is_dir():
-        shutil.copytree(data, folder / "data", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    for name, path in data.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).unlink(missing_ok=True)  # It may be a link to a provided file, which every child shares.
+        shutil.copyfile(path, folder / name)
 
 
 @cache

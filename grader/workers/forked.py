@@ -71,7 +71,7 @@ def _work(owner: Connection, judge: WarmJudge) -> NoReturn:
         os.setpgid(0, 0)
         judge.sandbox.after_fork()
         while True:
-            judge.sandbox.keep_child_ready()
+            judge.sandbox.keep_child_ready(judge.last_withheld)
             owner.send(Idle(os.getpid(), [template.group for template in judge.sandbox.templates]))
             task = owner.recv()
             try:

@@ -1,10 +1,12 @@
 """What a forked worker can be asked to do, and the warm judge that it inherits to do it with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
 from grader.course import Lesson
+from grader.course.files import paths_under
+from grader.course.owners import Owners
 from grader.course.text import read_text
 from grader.judging.behaviours import record_behaviours
 from grader.judging.judge import Judge, Settings
@@ -15,7 +17,7 @@ from grader.source.files import from_texts
 from grader.source.handed_out import handed_out
 from grader.source.imports import with_imports
 from grader.source.records import Submission
-from grader.workers.cells import CellRun
+from grader.workers.cells import CellRun, Given
 from grader.workers.jobs import Graded, Job
 
 
@@ -24,6 +26,9 @@ class WarmJudge(Judge):
 
     def __init__(self, settings: Settings, takes_hand_ins: bool) -> None:
         course = settings.course
+        self.owners = Owners(course)
+        self.lab_data = paths_under(course.lesson_folder, "data/**/*")
+        self.last_withheld: frozenset[str] = frozenset()  # The next task most likely has the same lessons open.
         super().__init__(settings)
         lessons = [lesson for lesson in course.lessons if course.reference(lesson).is_file() and not lesson.is_notebook]
         reference = Submission("", {lesson.module: read_text(course.reference(lesson)) for lesson in lessons})
@@ -42,6 +47,12 @@ class WarmJudge(Judge):
             self.close()
             raise
 
+    def withhold(self, open_lessons: Collection[str]) -> frozenset[str]:
+        """Return the names of the provided files that belong only to unopened lessons."""
+        others = self.owners.only_for_others(open_lessons)
+        self.last_withheld = frozenset(name for name in self.sandbox.provided.names if f"exercises/{name}" in others)
+        return self.last_withheld
+
 
 @dataclass(frozen=True)
 class Check:
@@ -54,7 +65,7 @@ class Check:
     def do(self, judge: WarmJudge) -> LessonResult:
         course = judge.suite.course
         files = from_texts(with_imports(self.files, self.saved, course))
-        return judge.check(read_work(self.student, files, course), self.lesson)
+        return judge.check(read_work(self.student, files, course), self.lesson, judge.withhold(self.open_lessons))
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,10 @@ class Run:
     open_lessons: frozenset[str]
 
     def do(self, judge: WarmJudge) -> list[CellOutput]:
-        return CellRun(judge, self.sources, self.lesson, self.open_lessons).outputs(self.cells, self.shown_from)
+        others = judge.owners.only_for_others(self.open_lessons)
+        data = {name: path for name, path in judge.lab_data.items() if f"lessons/{name}" not in others}
+        given = Given(self.open_lessons, data, judge.withhold(self.open_lessons))
+        return CellRun(judge, self.sources, self.lesson, given).outputs(self.cells, self.shown_from)
 
 
 @dataclass(frozen=True)

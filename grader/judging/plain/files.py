@@ -23,6 +23,7 @@ class FileWatch:
         self._solutions = _folders(Path(setup.root, "solutions"), Path(grader.__file__).with_name("shipped"))
         self._own = _folders(job.folder)
         self._harmless = _folders(*_libraries(), setup.provided_folder, Path(setup.root, "exercises", "checks"))
+        (self._provided,) = _folders(setup.provided_folder)
         self._tests = _folders(Path(setup.root, "solutions", "checks"))
 
     def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -37,12 +38,17 @@ class FileWatch:
             return
         is_a_test = path.startswith(self._tests) and path.endswith((".py", ".pyc"))
         is_harmless = is_a_test or (path.startswith(self._harmless) and not path.startswith(self._solutions))
-        if path == os.devnull or (is_harmless and not writes):
+        if path == os.devnull or (is_harmless and not writes and not self._is_withheld(path)):
             return
         # A returned path, such as the reference's, could otherwise be read and quoted in feedback.
         use = f"{'writes' if writes else 'reads'} {path}"
         if not (use in self._opened_by_reference or self._student.as_the_reference(use)):
             self._student.fail(Fault("undecidable", f"the code would have the test open {path[:200]}"))
+
+    def _is_withheld(self, path: str) -> bool:
+        """Whether it is a provided file that the child was not given, such as the data of an unopened lesson."""
+        name = path.removeprefix(self._provided)
+        return name != path and name not in self._job.stamps and Path(path).is_file()
 
     def end_test(self) -> None:
         read, self._read = self._read, set()

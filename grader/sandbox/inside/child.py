@@ -121,6 +121,7 @@ def _settle(start: Start, confine: Confine | None, open_devices: Callable[[], No
     tempfile.tempdir = start.scratch
     if start.helpers:
         sys.path.insert(0, start.helpers)
+        sys.dont_write_bytecode = True  # A __pycache__ would appear among the files that it works on.
     os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR"), start.scratch))
     if not start.cuda:
         # So that a submission behaves the same on the CPU whether or not the machine has a GPU.
