@@ -1,7 +1,9 @@
 """Tells a failure that is ours, because a library is not installed, from one that is the student's."""
 
 import ast
+import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
 from importlib.util import find_spec
@@ -30,8 +32,9 @@ class MissingLibraries:
         self._libraries: dict[str, set[str]] = defaultdict(set)  # name -> the missing libraries that it imports
         self._uses: dict[str, set[str]] = defaultdict(set)  # name -> the names that it is made from
         for program in work.reachable(lesson.module):
-            for statement in program.tree:
-                self._read(statement)
+            statements = list(program.tree)
+            for statement in statements:  # Not by recursion, for which a chain of `elif`s can be too deep.
+                statements += self._read(statement)
 
     def behind(self, function: str, raised: Raised) -> set[str]:
         """The missing libraries that may be why `function` raised this."""
@@ -42,7 +45,8 @@ class MissingLibraries:
             return set() if self._is_own(name) else {name}  # It may be an installed library that needs it.
         return self._reached_from(function)  # Such as a definition whose decorator failed, or a fallback to None.
 
-    def _read(self, statement: ast.stmt) -> None:
+    def _read(self, statement: ast.stmt) -> Iterator[ast.stmt]:
+        """Yields the statements within it that are still to be read."""
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for alias in statement.names:
                 name = alias.asname or alias.name.partition(".")[0]
@@ -52,7 +56,7 @@ class MissingLibraries:
             for inner in ast.iter_child_nodes(statement):
                 for each in inner.body if isinstance(inner, ast.ExceptHandler) else [inner]:
                     if isinstance(each, ast.stmt):
-                        self._read(each)
+                        yield each
         else:
             self._read_definition(statement)
 
@@ -66,14 +70,20 @@ class MissingLibraries:
         imports = [
             (node, alias) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for alias in node.names
         ]
+        # One statement may bind thousands of names, so they share what it uses, under a key that is no name.
+        key = str(id(statement))
+        self._uses[key] = uses | {alias.name for _, alias in imports}
+        self._libraries[key].update(*(self._missing(*each) for each in imports))
         for name in [statement.name] if isinstance(statement, ast.FunctionDef | ast.ClassDef) else stored:
-            self._uses[name] |= uses | {alias.name for _, alias in imports}
-            self._libraries[name].update(*(self._missing(*each) for each in imports))
+            self._uses[name].add(key)
 
     def _reached_from(self, name: str) -> set[str]:
         names = [name if name in self._uses else _ANY_NAME]
+        seen = set(names)
         for each in names:
-            names += self._uses.get(each, set()).difference(names)
+            new = self._uses.get(each, set()) - seen
+            names += new
+            seen |= new
         return set().union(*(self._libraries.get(each, ()) for each in names))
 
     def _missing(self, statement: ast.Import | ast.ImportFrom, alias: ast.alias) -> set[str]:
@@ -94,4 +104,5 @@ class MissingLibraries:
 
 @cache
 def _is_installed(name: str) -> bool:
-    return name == "__main__" or find_spec(name) is not None
+    """`find_spec` raises an error for a loaded module that has no spec, such as `__main__`."""
+    return name in sys.modules or find_spec(name) is not None

@@ -50,7 +50,7 @@ class Assignment:
         for span in cell_spans(lines) if document.source else ():
             marker, text = lines[span.start], "\n".join(lines[span.start + 1 : span.stop])
             number = marker.removeprefix(CELL_MARKER)
-            name = document.ids.get(int(number), ("", ""))[0] if number.isdecimal() else ""
+            name = document.ids.get(int(number), ("", ""))[0] if number.isdecimal() and len(number) < 10 else ""
             if not name and self._by_text.get(_squeezed(text)) not in present:  # Copying a cell loses its id.
                 name = self._by_text.get(_squeezed(text), "")
             if cell := self._cells.get(name):

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import lru_cache
 
-from grader.source.parsing import statements_within
+from grader.source.parsing import dump, nodes_within, statements_within
 from grader.source.program import Program
 
 
@@ -16,28 +16,35 @@ def is_attempted(program: Program, name: str, starter: str) -> bool:
     if not program.is_stub(name):
         if "NotImplementedError" not in program.module.source:
             return True
-        others = (node for node in program.tree if node not in program.definitions.values())
-        return ast.dump(definition) not in supplied or any(repr(name) in ast.dump(node) for node in others)
-    return any(ast.dump(node) not in supplied for node in below_raise_lines(definition))
+        definitions = set(program.definitions.values())
+        others = (node for node in program.tree if node not in definitions)
+        return dump(definition) not in supplied or any(name in _names_in(node) for node in others)
+    return any(dump(node) not in supplied for node in below_raise_lines(definition))
 
 
 @lru_cache(maxsize=256)
 def _statements(source: str) -> set[str]:
     """A definition counts only if it has a gap to fill."""
     statements = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt))
-    return {ast.dump(node) for node in statements if not hasattr(node, "name") or any(_raise_lines(node))}
+    dumps = (dump(node) for node in statements if not hasattr(node, "name") or any(_raise_lines(node)))
+    return set(filter(None, dumps))
+
+
+def _names_in(root: ast.AST) -> set[str]:
+    """Its names and strings, of every kind."""
+    values = [value for node in nodes_within(root) for _, value in ast.iter_fields(node)]
+    values += [each for value in values if isinstance(value, list) for each in value]
+    return {value for value in values if isinstance(value, str)}
 
 
 def _raise_lines(node: ast.AST) -> Iterator[ast.Raise]:
-    return (
-        each
-        for each in statements_within(node)
-        if isinstance(each, ast.Raise) and "NotImplementedError" in ast.dump(each)
-    )
+    raises = (each for each in statements_within(node) if isinstance(each, ast.Raise))
+    return (each for each in raises if "NotImplementedError" in _names_in(each))
 
 
 def below_raise_lines(definition: ast.stmt) -> Iterator[ast.stmt]:
     for function in statements_within(definition):
-        if isinstance(function, ast.FunctionDef) and (lines := [each.lineno for each in _raise_lines(function)]):
-            below = (node for node in ast.walk(function) if isinstance(node, ast.stmt) and node.lineno > min(lines))
+        if isinstance(function, ast.FunctionDef) and (lines := {each.lineno for each in _raise_lines(function)}):
+            first = min(lines)
+            below = (node for node in ast.walk(function) if isinstance(node, ast.stmt) and node.lineno > first)
             yield from (node for node in below if not hasattr(node, "body") and node.lineno not in lines)

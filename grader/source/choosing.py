@@ -13,11 +13,14 @@ from grader.source.helpers import Helpers, is_called, words_of
 from grader.source.imports import imports_of, modules_reached
 from grader.source.leftovers import Leftovers, listed
 from grader.source.orders import effect
-from grader.source.records import Reading, Submission
+from grader.source.parsing import UNPARSABLE
+from grader.source.records import Handed, Reading, Submission
 from grader.source.self_checks import passes_packed
 
 __all__ = ["is_named_for", "read_work"]
 _MAX_DOCUMENTS = 200
+# What odd code can bring about, which must not stop the rest of the class. A broken course or store raises others.
+_FAULTS = *UNPARSABLE, ArithmeticError, AssertionError, AttributeError, LookupError, TypeError
 _MAX_RIVALS = 3  # other files that are graded, to see whether they would earn more
 _TWO_ORDERS = "The cells of {} did not run in the page's order. It was read in both orders, and the better counts."
 _LOOKALIKES = (
@@ -27,15 +30,22 @@ _LOOKALIKES = (
 
 
 def read_work(student: str, files: list[File], course: Course) -> Submission:
-    submission, handed = Submission(student), handed_out(course)
+    """Turn one student's files into source by module. If they cannot be read at all, every lesson is flagged."""
+    handed = handed_out(course)
     try:
-        files, problems = unpacked(files)
-        left = Leftovers(handed, [(PurePosixPath(), problem) for problem in problems], handed.edited_copies(files))
-        contents = _read(handed.own_files(files), handed, left)
+        return _read_work(student, files, handed)
     except OverLimit as error:
-        for lesson in course.lessons:
-            submission.about(lesson.id).flags.append(str(error))
-        return submission
+        flag = str(error)
+    except _FAULTS as error:
+        flag = f"The submission could not be read, because the grader failed on it ({type(error).__name__})."
+    return Submission(student, lessons={lesson.id: Handed(flags=[flag]) for lesson in course.lessons})
+
+
+def _read_work(student: str, files: list[File], handed: HandedOut) -> Submission:
+    submission, course = Submission(student), handed.course
+    files, problems = unpacked(files)
+    left = Leftovers(handed, [(PurePosixPath(), problem) for problem in problems], handed.edited_copies(files))
+    contents = _read(handed.own_files(files), handed, left)
     _Chooser(submission, handed, contents, left).choose()
     passes = [each.document.passed for each in contents]
     passes += [passes_packed(file) for file in files if file.path.name == SUBMISSION_MARKER]

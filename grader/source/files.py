@@ -23,6 +23,9 @@ _MAX_ZIP_ENTRIES = 100_000  # with the clutter, such as a .git or a .venv
 _ZIP_ENTRY = b"PK\x01\x02"
 # Python's own parser takes memory by the square of an import's length: gigabytes, for 100 kB.
 _ENDLESS_NAME = re.compile(r"(?:\.[\s\\]*+[\w\x80-\U0010ffff]++[\s\\]*+){200}")
+# Python's compiler takes time by the number of a file's scopes times the number of its names.
+_SCOPE = re.compile(r"\b(?:def|class|lambda|for)\b")
+_MAX_SCOPES = 5_000
 _STRUCTURE = "\n;,([{+-*/.=@|&^%<>~"
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "venv", "site-packages", "thumbs.db", "desktop.ini"}
 _BROKEN = (OSError, EOFError, ValueError, RuntimeError, NotImplementedError, zipfile.BadZipFile, zlib.error)
@@ -53,6 +56,8 @@ class Allowance:
             )
         if _ENDLESS_NAME.search(code):
             raise Unreadable(f"{path} has a name with hundreds of dots in it, so it was not read.")
+        if len(_SCOPE.findall(code)) > _MAX_SCOPES:
+            raise Unreadable(f"{path} has more than {_MAX_SCOPES} functions, classes and loops, so it was not read.")
         self.spend(path, size)
 
     def spend(self, path: PurePosixPath, characters: int) -> None:
@@ -87,7 +92,7 @@ class File:
 
 def from_texts(texts: Mapping[str, str]) -> list[File]:
     """Make files of texts that are already in memory, given by path."""
-    encoded = {name: text.encode() for name, text in texts.items()}
+    encoded = {name: text.encode(errors="replace") for name, text in texts.items()}
     return [File(PurePosixPath(name), len(data), partial(io.BytesIO, data)) for name, data in encoded.items()]
 
 

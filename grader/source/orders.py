@@ -72,13 +72,14 @@ def in_run_order(source: str, runs: list[Run], names: Collection[str]) -> str:
     providers |= {name: use for _, done in reversed(ran) for use in reversed(done) for name in use.binds}
     relevant, bound, pieces = set(_behind(uses, names)), set[str](), []
     brought: set[Use] = set()
+    followed: set[Use] = set()
 
     def bring_forward(needed: set[str]) -> None:
         for name in sorted(needed):
             use = providers.get(name)
             if use and name not in bound and use not in brought and len(brought) < _MAX_BROUGHT_FORWARD:
                 brought.add(use)
-                bring_forward(_needs(use, providers))
+                bring_forward(_needs(use, providers, set()))
                 first = lines_of(use.statement).start
                 marker = cells[bisect_left(cells, first + 1, key=lambda cell: cell.start) - 1].start
                 pieces.append(lines[marker] + "\n" * (first - marker) + use.text)
@@ -88,7 +89,7 @@ def in_run_order(source: str, runs: list[Run], names: Collection[str]) -> str:
         own: set[str] = set()
         for use in done:
             if use in relevant:
-                bring_forward(_needs(use, providers) - own)
+                bring_forward(_needs(use, providers, followed) - own)
             own |= use.binds
         bound |= own
         pieces.append("\n".join(lines[span.start : span.stop]))
@@ -96,10 +97,12 @@ def in_run_order(source: str, runs: list[Run], names: Collection[str]) -> str:
     return "\n\n".join(pieces) + "\n"
 
 
-def _needs(use: Use, providers: dict[str, Use]) -> set[str]:
-    """With what the functions that it calls read."""
+def _needs(use: Use, providers: dict[str, Use], followed: set[Use]) -> set[str]:
+    """With what the functions that it calls read, but for those in `followed`, to which it adds the others."""
     needed = use.reads_now | use.changes
-    return needed.union(*(providers[name].reads_later for name in needed if name in providers))
+    called = {providers[name] for name in needed if name in providers} - followed
+    followed |= called
+    return needed.union(*(each.reads_later for each in called))
 
 
 @lru_cache(maxsize=2)

@@ -103,6 +103,14 @@ def _fields_to_follow(fields: tuple[str, ...], annotations: bool) -> list[str]:
     return [field for field in fields if field not in left_out]
 
 
+def dump(node: ast.AST) -> str | None:
+    """Like ast.dump. None if the node is nested too deeply, or has a number too long to write out."""
+    try:
+        return ast.dump(node)
+    except (RecursionError, ValueError):
+        return None
+
+
 def is_main_block(statement: ast.stmt) -> bool:
     match statement:
         case ast.If(test=ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), orelse=[]):

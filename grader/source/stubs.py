@@ -1,6 +1,7 @@
 """Tells a definition in which nothing has been written yet."""
 
 import ast
+from collections.abc import Iterator
 
 from grader.source.parsing import statements_within
 
@@ -31,6 +32,15 @@ def _is_raise_line(node: ast.Raise) -> bool:
     return False
 
 
+def _branches_of(node: ast.If) -> Iterator[list[ast.stmt]]:
+    """Each `elif` lies within the one before it, so a long chain is too deep to follow by recursion."""
+    rest: list[ast.stmt] = [node]
+    while len(rest) == 1 and isinstance(branch := rest[0], ast.If):
+        yield branch.body
+        rest = branch.orelse
+    yield rest
+
+
 def _gets_to_the_raise_line(body: list[ast.stmt]) -> bool:
     """Before it can give anything back. A starter may supply lines around that one, a `return` among them."""
     for node in body:
@@ -39,7 +49,7 @@ def _gets_to_the_raise_line(body: list[ast.stmt]) -> bool:
                 return True
             case ast.For() | ast.While() | ast.With() if _gets_to_the_raise_line(node.body):
                 return True
-            case ast.If() if _gets_to_the_raise_line(node.body) and _gets_to_the_raise_line(node.orelse):
+            case ast.If() if all(map(_gets_to_the_raise_line, _branches_of(node))):
                 return True
         exits = ast.Return | ast.Yield | ast.YieldFrom | ast.Break | ast.Continue
         if not isinstance(node, ast.FunctionDef) and any(isinstance(each, exits) for each in ast.walk(node)):

@@ -105,14 +105,18 @@ class Work:
     def _imports(self, program: Program) -> dict[str, Function]:
         """Local name -> what it stands for; a whole module has an empty second part."""
         bound: dict[str, Function] = {}
-        for node in program.import_statements:
+        starred: set[str] = set()
+        # From the last to the first, so that a module's names are gone through once, however often it is imported.
+        for node in reversed(program.import_statements):
             origin = (getattr(node, "module", None) or "").removeprefix(PACKAGE).lstrip(".")
-            for alias in node.names:
+            for alias in reversed(node.names):
                 name = alias.name.removeprefix(f"{PACKAGE}.")
                 if origin in self.sources and name == "*":
-                    bound |= {each: (origin, each) for each in self.program(origin).definitions}
+                    if origin not in starred:
+                        starred.add(origin)
+                        bound = {each: (origin, each) for each in self.program(origin).definitions} | bound
                 elif origin in self.sources:
-                    bound[alias.asname or name] = (origin, name)
+                    bound.setdefault(alias.asname or name, (origin, name))
                 elif not origin and name in self.sources:
-                    bound[alias.asname or name] = (name, "")
+                    bound.setdefault(alias.asname or name, (name, ""))
         return bound

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -23,6 +24,7 @@ _Cells = list[tuple[str, str]]  # each one's grade_id, if it has any, and its te
 _QUOTED_QUESTION = re.compile(r"\A\s*(?:>.*\n)*?>.*\([\d.]+ points?\)")
 _UNREAD = {".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".tex", ".jpg", ".jpeg", ".png", ".heic"}
 _MAX_NAMED = 5
+_MAX_COPIES = 10
 _CODE_LINE = re.compile(r"(?m)^[ \t]*[^#\s]")  # An answer may be typed into a code cell, as comments.
 _OUR_LINE = re.compile(r"\*\*Next: \[|Answer the written questions in|# Your code from |The labs below also use")
 
@@ -32,15 +34,15 @@ def written_answers(files: list[File], lesson: Lesson, course: Course) -> dict[s
 
     Where none is found but the student may have written one, a marker gets what there is, and not a blank.
     """
-    found: dict[str, list[str]] = {question.id: [] for question in lesson.asked}
+    found: dict[str, dict[str, None]] = {question.id: {} for question in lesson.asked}
     given = source_cells(course, lesson) if lesson.is_notebook else []
     loose, unread = [], []
     for file in _documents(files, lesson, course) if found else ():
         cells, stretches = _read(file)
         answers = list(_under_headings(stretches, lesson))
         for name, text in (*_in_own_cells(cells, given), *answers):
-            if text and name in found and text not in found[name]:
-                found[name].append(text)
+            if text and name in found:
+                found[name][text] = None  # Each text once, in the order in which it came.
         if is_named_for(file.path, lesson) and stretches and not lesson.is_notebook:
             loose += _outside_headings(stretches[-1], file, lesson, course, headed=bool(answers))
         elif file.path.suffix.casefold() in _UNREAD:
@@ -95,22 +97,26 @@ def _headings(text: str, lesson: Lesson) -> list[tuple[re.Match[str], WrittenQue
     found: dict[int, tuple[re.Match[str], WrittenQuestion]] = {}
     for question in sorted(lesson.asked, key=lambda each: len(each.id)):
         words = "[-_ ]".join(map(re.escape, re.split(r"[-_]", question.id)))
-        pattern = rf"(?im)^ {{0,3}}(?:#{{1,6}}[ \t]*[*`]*|\*\*){words}[*`]*(?::[*` \t]*|[?*`. \t#]*$| (?=\())"
+        pattern = rf"(?im)^ {{0,3}}(?:#{{1,6}}[ \t]*[*`]*|\*\*){words}[*`]*+(?::[*` \t]*|[?*`. \t#]*$| (?=\())"
         found |= {each.start(): (each, question) for each in re.finditer(pattern, text)}
     return [found[start] for start in sorted(found)]
 
 
 def _under_headings(stretches: list[str], lesson: Lesson) -> Iterator[tuple[str, str]]:
     """An answer ends at the next question. It may have headings of its own."""
+    ours = _lines_of_sheet(lesson)
     for text in stretches:
         headings = _headings(text, lesson)
         ends = [*(each.start() for each, _ in headings[1:]), len(text)]
         for (heading, question), end in zip(headings, ends, strict=False):
-            yield question.id, _without_ours(text[heading.end() : end], lesson)
+            yield question.id, _without_ours(text[heading.end() : end], ours)
 
 
-def _without_ours(text: str, lesson: Lesson) -> str:
-    ours = {line.strip() for line in answer_sheet_of(lesson).splitlines()} - {"", ">"}
+def _lines_of_sheet(lesson: Lesson) -> set[str]:
+    return {line.strip() for line in answer_sheet_of(lesson).splitlines()} - {"", ">"}
+
+
+def _without_ours(text: str, ours: set[str]) -> str:
     lines = _QUOTED_QUESTION.sub("", text).splitlines()
     return "\n".join(line for line in lines if line.strip() not in ours).strip()
 
@@ -123,7 +129,7 @@ def _outside_headings(text: str, file: File, lesson: Lesson, course: Course, hea
         text = "\n".join(line for line in text.splitlines() if line.strip() not in ours and not _OUR_LINE.match(line))
     before = text[: min((each.start() for each, _ in _headings(text, lesson)), default=len(text))]
     is_end_of_lesson = headed and file.path.suffix.casefold() == ".ipynb"
-    own = _without_ours(re.sub(r"(?m)\A\s*# .*: written answers$", "", before), lesson)
+    own = _without_ours(re.sub(r"(?m)\A\s*# .*: written answers$", "", before), _lines_of_sheet(lesson))
     return [own] if own and not is_end_of_lesson else []
 
 
@@ -135,8 +141,11 @@ def _in_own_cells(cells: _Cells, given: Sequence[SourceCell]) -> Iterator[tuple[
         up_to_points = takewhile(lambda cell: cell[0] not in by_id or not by_id[cell[0]].points, stretch)
         return [text.strip() for _, text in up_to_points if text.strip() not in untouched]
 
+    copies = Counter[str]()
     for position, (name, text) in enumerate(cells):
-        if name in by_id:
+        copies[name] += 1
+        # Each copy of a task or a test cell has the rest of the notebook searched for its answer.
+        if name in by_id and (copies[name] <= _MAX_COPIES or by_id[name].role not in ("task", "test")):
             # A task has no cell for its answer, and nor has a test cell that must be marked by hand.
             match by_id[name].role:
                 case "task":

@@ -25,7 +25,7 @@ from grader.judging.plain.remote import Student
 from grader.runtime.surroundings import sendable
 from grader.sandbox.libraries import libraries_in, preload
 from grader.source.names import bound_by
-from grader.source.parsing import parse
+from grader.source.parsing import UNPARSABLE, parse
 
 if TYPE_CHECKING:
     from grader.judging.plain.host import TakeJobs
@@ -179,7 +179,11 @@ class _Imports(ast.NodeTransformer):
 def _definitions_of(step: Step) -> Step:
     """With only its definitions and imports, which nbgrader's interrupt would have left in place."""
     kinds = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-    kept = [ast.unparse(each) for each in parse(step.code or "").statements if isinstance(each, kinds)]
+    kept = []
+    for statement in parse(step.code or "").statements:
+        if isinstance(statement, kinds):
+            with suppress(*UNPARSABLE):  # It is nested too deeply, or has a number too long to write out.
+                kept.append(ast.unparse(statement))
     return Step(_ENDED + step.key, "\n".join(kept), "<attnlab>")
 
 

@@ -15,6 +15,7 @@ from grader.source.names import Use, bound_by
 from grader.source.parsing import UNPARSABLE, parse
 
 _PYPLOT = "plt", "pyplot"
+_WORD = re.compile(r"\w+")
 _MAX_STATEMENTS = 60
 _LITERAL = ast.Constant | ast.Tuple | ast.Load
 # These change only a figure. `savefig`, `rc` and `set_cmap`, for three, outlast it.
@@ -42,7 +43,7 @@ def without_unseen_drawing(cells: Sequence[str], tests: Sequence[str]) -> list[s
         return list(cells)
     read = {name for ending in endings if ending for name in ending.binds}  # until shown not to be
     if read and not any(map(_FINDS_ANY_NAME.search, [*tests, *cells])):
-        mentioning = [code for code in (*tests, *cells) if any(name in code for name in read)]
+        mentioning = [code for code in (*tests, *cells) if not read.isdisjoint(_WORD.findall(code))]
         read &= {name for code in mentioning for name in _needs(code)}
     return [
         ending.without if ending and ending.binds.isdisjoint(read) else cell
