@@ -93,7 +93,7 @@ class Dependencies:
     @cached_property
     def _names(self) -> list[tuple[str, list[str], str]]:
         """For each file: its path, the words by which it could be imported, and otherwise its file name."""
-        found = []
+        found: list[tuple[str, list[str], str]] = []
         for name, path in self._files.items():
             if path.suffix != ".py" or name.startswith("lessons/"):  # No check can import the labs' helpers by name.
                 found.append((name, [], path.name))
