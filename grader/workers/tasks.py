@@ -1,17 +1,23 @@
 """What a forked worker can be asked to do, and the warm judge that it inherits to do it with."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 from grader.course import Lesson
+from grader.course.files import paths_under
+from grader.course.owners import Owners
 from grader.course.text import read_text
-from grader.errors import UserError
 from grader.judging.behaviours import record_behaviours
-from grader.judging.digests import checks_digest
 from grader.judging.judge import Judge, Settings
 from grader.protocol.cells import CellOutput
 from grader.results import LessonResult
+from grader.source.choosing import read_work
+from grader.source.files import from_texts
+from grader.source.handed_out import handed_out
+from grader.source.imports import with_imports
 from grader.source.records import Submission
-from grader.workers.cells import CellRun
+from grader.workers.cells import CellRun, Given
 from grader.workers.jobs import Graded, Job
 
 
@@ -20,11 +26,14 @@ class WarmJudge(Judge):
 
     def __init__(self, settings: Settings, takes_hand_ins: bool) -> None:
         course = settings.course
-        self.digests = {lesson.id: checks_digest(course, lesson) for lesson in course.lessons}
+        self.owners = Owners(course)
+        self.lab_data = paths_under(course.lesson_folder, "data/**/*")
+        self.last_withheld: frozenset[str] = frozenset()  # The next task most likely has the same lessons open.
         super().__init__(settings)
         lessons = [lesson for lesson in course.lessons if course.reference(lesson).is_file() and not lesson.is_notebook]
         reference = Submission("", {lesson.module: read_text(course.reference(lesson)) for lesson in lessons})
         try:
+            handed_out(course)  # Reading any student's files needs this.
             for lesson in lessons:
                 self.check(reference, lesson)
             if takes_hand_ins:
@@ -38,14 +47,25 @@ class WarmJudge(Judge):
             self.close()
             raise
 
+    def withhold(self, open_lessons: Collection[str]) -> frozenset[str]:
+        """Return the names of the provided files that belong only to unopened lessons."""
+        others = self.owners.only_for_others(open_lessons)
+        self.last_withheld = frozenset(name for name in self.sandbox.provided.names if f"exercises/{name}" in others)
+        return self.last_withheld
+
 
 @dataclass(frozen=True)
 class Check:
-    submission: Submission
+    student: str
+    files: dict[str, str]
+    saved: dict[str, str]
     lesson: Lesson
+    open_lessons: frozenset[str]
 
     def do(self, judge: WarmJudge) -> LessonResult:
-        return judge.check(self.submission, self.lesson)
+        course = judge.suite.course
+        files = from_texts(with_imports(self.files, self.saved, course))
+        return judge.check(read_work(self.student, files, course), self.lesson, judge.withhold(self.open_lessons))
 
 
 @dataclass(frozen=True)
@@ -54,22 +74,36 @@ class Run:
     lesson: Lesson
     cells: list[str]
     shown_from: int
+    open_lessons: frozenset[str]
 
     def do(self, judge: WarmJudge) -> list[CellOutput]:
-        return CellRun(judge, self.sources, self.lesson).outputs(self.cells, self.shown_from)
+        others = judge.owners.only_for_others(self.open_lessons)
+        data = {name: path for name, path in judge.lab_data.items() if f"lessons/{name}" not in others}
+        given = Given(self.open_lessons, data, judge.withhold(self.open_lessons))
+        return CellRun(judge, self.sources, self.lesson, given).outputs(self.cells, self.shown_from)
 
 
 @dataclass(frozen=True)
 class HandIn:
     job: Job
-    digests: dict[str, str]  # by lesson, of the checks that the result will be filed under
 
     def do(self, judge: WarmJudge) -> Graded:
-        result = judge.grade(*self.job)
-        for lesson in self.job[1]:  # Afterwards, since some files are read only when they are needed.
-            if not self.digests[lesson.id] == judge.digests[lesson.id] == checks_digest(judge.suite.course, lesson):
-                raise UserError(f"the checks of {lesson.id} have changed since the server started, so restart it")
-        return Graded(result, judge.gpu)
+        return Graded(judge.grade(*self.job), judge.gpu)
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Callable[..., object]
+    arguments: tuple[object, ...]
+    seconds: float
+
+    def do(self, judge: WarmJudge) -> object:
+        from grader.workers.limited import call_within_limits  # It needs Linux, and this module must import anywhere.
+
+        # What `handed_out` has worked out is kept for the judge's own copy of the course.
+        course = judge.suite.course
+        arguments = [course if type(each) is type(course) and each == course else each for each in self.arguments]
+        return call_within_limits(partial(self.function, *arguments), self.seconds)
 
 
 @dataclass(frozen=True)
@@ -80,4 +114,4 @@ class RunMistakes:
         record_behaviours(judge.public, self.lesson)
 
 
-Task = Check | Run | HandIn | RunMistakes
+Task = Check | Run | HandIn | Call | RunMistakes
