@@ -10,9 +10,8 @@ from helpers import COURSE, copy_course
 from postgres import postgres_server
 from terms import Term
 
-from grader.cli import main
+from grader.cli import grading, main
 from grader.course import Limits
-from grader.gradebook import updating
 from grader.judging.judge import Judge, Settings
 from grader.workers.jobs import Graded
 
@@ -84,7 +83,7 @@ def cli(judge, tmp_path, monkeypatch):
         assert result.exit_code == exits, result.output
         return result.stdout if "--json" in arguments else result.output
 
-    monkeypatch.setattr(updating, "grade_class", with_warm_judge)
+    monkeypatch.setattr(grading, "grade_class", with_warm_judge)
     monkeypatch.chdir(tmp_path)
     return run
 

@@ -109,7 +109,6 @@ def test_the_first_student_of_a_file_with_no_headings_is_not_lost_in_silence(rea
         ("#REF!,Sample Bo,", "#REF!"),
         ("7" * 201 + ",Sample Bo,", "201 characters"),
         ("7\x077,Sample Bo,", "control character"),
-        ("CS/7,Sample Bo,", "slash"),
         ("7,Bo, Sample,bo@example.org", "more cells"),
         ("Total,2,", "a total"),
         ("Printed on 4 March", "a note"),

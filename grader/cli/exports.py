@@ -2,11 +2,15 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.options import course_option, database_option, lesson_option, out_option
+from grader.cli.options import Place, gradebook_options, lesson_option
 from grader.errors import UserError, needs_extra
+
+if TYPE_CHECKING:
+    from grader.course import Course
 
 _UPLOADS = ["canvas", "moodle", "moodle-worksheet", "blackboard", "brightspace"]
 _AUTOGRADERS = ["nbgrader", "gradescope"]
@@ -29,9 +33,7 @@ _FORMATS = [*_UPLOADS, *_FEEDBACK, "csv", "answers", "nbgrader-marks", *_AUTOGRA
 @click.option("--comments", is_flag=True, help="Put feedback in the Moodle worksheet, beside the comments it has.")
 @click.option("--to", "target", type=click.Path(path_type=Path), metavar="PATH", help="A file, or nbgrader's folder.")
 @click.option("--assignment", metavar="NAME", help="Its name in nbgrader. Default: the course's id.")
-@out_option
-@database_option
-@course_option
+@gradebook_options
 def export(
     form: str,
     template: Path | None,
@@ -42,9 +44,7 @@ def export(
     comments: bool,
     target: Path | None,
     assignment: str | None,
-    out: Path,
-    database: str | None,
-    course_folder: Path | None,
+    place: Place,
 ) -> None:
     """Write marks or feedback to upload, or an autograder for another system.
 
@@ -65,31 +65,28 @@ def export(
         raise UserError("--assignment may have only letters, digits, dots, dashes and underscores.")
     if form in _AUTOGRADERS:
         from grader.cli.autograders import export_autograder
-        from grader.course import find_course
 
-        export_autograder(form, find_course(course_folder), lesson_names, target, assignment)
+        export_autograder(form, _course_as_set(place), lesson_names, target, assignment)
         return
 
     from grader.cli.gradebooks import catch_up, existing, listed, say
     from grader.course.files import write_file
-    from grader.gradebook.standing import ClassStanding
+    from grader.gradebook.grade_table import GradeTable
     from grader.platforms import formats
     from grader.platforms.exporting import Request
+    from grader.reports.pages import reports_folder
 
-    with existing(out, database, course_folder) as book:
-        standing = ClassStanding(book, book.course.select(lesson_names) if lesson_names else [])
-        if moves := catch_up(book):
-            say(*moves)
+    with existing(place) as book:
+        grades = GradeTable(book, book.course.select(lesson_names) if lesson_names else [])
+        say(*catch_up(book))
         if form == "nbgrader-marks":
-            formats.require_graded(standing)
+            formats.require_graded(grades)
             with needs_extra("nbgrader"):
                 from grader.platforms.nbgrader.marks import write_marks
-            made = write_marks(standing, target := target or Path(), assignment or book.course.manifest.id)
+            made = write_marks(grades, target := target or Path(), assignment or book.course.manifest.id)
         else:
-            made = formats.export(
-                form, standing, Request(template, column, points, zeros, bool(lesson_names), comments)
-            )
-            target = target or out / made.name
+            made = formats.export(form, grades, Request(template, column, points, zeros, bool(lesson_names), comments))
+            target = target or reports_folder(book) / made.name
             if template and target.resolve() == template.resolve():
                 raise UserError(f"That would overwrite {template}. Choose another name with --to.")
             if form == "answers" and target.exists():
@@ -99,6 +96,24 @@ def export(
             write_file(target, made.data)
     said = [f"Wrote {made.count} {made.unit} to {target}.", *made.remarks, *listed("Left out", made.left_out)]
     say(*said, *filter(None, [made.advice]))
+
+
+def _course_as_set(place: Place) -> "Course":
+    """Load the course for an autograder. If a class is here, the lessons that it has dropped are dropped in it too."""
+    from grader.course import Course, find_course
+    from grader.gradebook.database import Location
+
+    course = find_course(place.course)
+    if not (place.database or place.class_id or Location(place.out).file.exists()):
+        return course
+    from grader.cli.gradebooks import open_class
+
+    with open_class(place) as book:
+        if book.written.manifest.id != course.manifest.id:
+            return course
+        dropped = {id: each.dropped for id, each in book.assignments.items() if each.dropped is not None}
+    lessons = [each.model_copy(update={"dropped": dropped.get(each.id, each.dropped)}) for each in course.lessons]
+    return Course(course.root, course.manifest.model_copy(update={"lessons": lessons}))
 
 
 def _is_an_export(path: Path, usual_name: str) -> bool:

@@ -1,41 +1,48 @@
 """grade and demo."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from grader.cli import serving
-from grader.cli.options import course_option, database_option, device_option, jobs_option, lesson_option, out_option
-from grader.errors import GraderFault, NoSandbox
+from grader.cli.options import Place, course_option, device_option, gradebook_options, jobs_option, lesson_option
+from grader.errors import GraderFault, NoSandbox, UserError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from grader.cli.grading import GradingRun
 
 
 @click.command()
 @click.argument("submissions", type=click.Path(path_type=Path), nargs=-1)
-@out_option
-@database_option
 @lesson_option
-@click.option("--roster", type=click.Path(path_type=Path), metavar="FILE", help="A class list, kept for later runs.")
+@click.option(
+    "--roster", type=click.Path(path_type=Path), metavar="FILE", help="A class list. It adds, and drops nobody."
+)
+@click.option("--preview", is_flag=True, help="Say whom the roster and downloads would add, and take nothing in.")
 @click.option("--regrade", is_flag=True, help="Read and grade all the work again, changed or not.")
+@click.option("--adopt", is_flag=True, help="Let an edit of the course, or an upgrade, move released marks.")
 @device_option
 @jobs_option
 @click.option("--scheduler", metavar="URL", help="Grade on this Dask cluster's workers, and not on this machine.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON, and nothing else, on stdout.")
 @click.option("--trust-submissions", "trusted", is_flag=True, help="Run them unconfined, with all your own rights.")
-@course_option
+@gradebook_options
 def grade(
     submissions: tuple[Path, ...],
-    out: Path,
-    database: str | None,
     lesson_names: tuple[str, ...],
     roster: Path | None,
+    preview: bool,
     regrade: bool,
+    adopt: bool,
     device: Literal["auto", "cpu", "cuda"],
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
     trusted: bool,
-    course_folder: Path | None,
+    place: Place,
 ) -> None:
     """Grade a class, from an LMS's downloads or from a folder for each student.
 
@@ -43,22 +50,15 @@ def grade(
     is graded. With no SUBMISSIONS, it brings the marks up to date with the course. It exits with 0 when every
     student has a result, whatever the marks.
     """
-    import msgspec
-
-    from grader.gradebook.database import Location
-    from grader.gradebook.opening import open_gradebook
-    from grader.gradebook.own_course import course_of, remember_course
-    from grader.gradebook.reading import read_attempts
-    from grader.gradebook.standing import ClassStanding
-    from grader.gradebook.taking_in import take_in
-    from grader.gradebook.updating import grade_what_changed
-    from grader.intake.roster import read_roster
-    from grader.judging.judge import Settings
+    from grader.cli import grading
+    from grader.cli.gradebooks import edited_course, offered_version, open_class
+    from grader.gradebook import assignments
+    from grader.gradebook.imports.downloads import plan_download
+    from grader.gradebook.imports.rosters import plan_roster
+    from grader.intake.roster_file import read_roster
     from grader.platforms.systems import read_download
-    from grader.reports import classroom, pages
-    from grader.sandbox.libraries import course_libraries
+    from grader.reports import classroom
     from grader.student import terminal
-    from grader.student.devices import device_line
     from grader.student.failure import printable
     from grader.workers.pool import Cluster
 
@@ -67,39 +67,86 @@ def grade(
     def say(text: str) -> None:
         console.print(printable(text))
 
-    location = Location(out, database)
-    course = course_of(location, course_folder)
-    lessons = course.select(lesson_names)
-    say(f"Course: {course.manifest.title} ({course.root})")
+    if missing := [path for path in submissions if not path.exists()]:
+        raise UserError(
+            f"{missing[0]} does not exist. Give an LMS's download, or a folder with a folder for each student."
+        )
     listed = read_roster(roster) if roster else None
-    downloads = [read_download(path, course, ignored=out) for path in submissions]
-    for download in downloads:
-        authors = {(each.system, each.id) for attempt in download.attempts for each in attempt.authors}
-        say(f"Read {download.kind}, with {len(authors)} students.")
-        classroom.show_list(console, "Taken to be nobody's work, and not graded", download.passed_over, limit=None)
-    with open_gradebook(location, course, say, create=bool(downloads)) as book:
-        take_in(book, downloads, lessons, listed)
-        remember_course(book)
-        with_news = read_attempts(book, lessons, again=regrade)
-        settings = Settings(course, device, trusted, (*submissions, out))
-        workers = Cluster(scheduler, say) if scheduler else jobs
-        with terminal.progress_bar("Grading") as advance:
-            update = grade_what_changed(book, settings, lessons, workers, advance, again=regrade)
-        summary = pages.write_reports(book)
-        if as_json:
-            shown = [each for each in lessons if not each.dropped] if downloads or lesson_names else []
-            students = [each.result for each in ClassStanding(book, shown)]
-            device_used = min(filter(None, summary.gpus), default="simulated")
-            click.echo(msgspec.json.encode({"course": course.manifest.id, "device": device_used, "students": students}))
+    with open_class(place, say, create=bool(submissions or roster)) as book:
+        edited = edited_course(book, place.course)
+        course = edited or book.written
+        say(
+            f"Course: {course.manifest.title} ({edited.root if edited else 'its folder is gone, so this is the kept copy'})"
+        )
+        chosen = course.select(lesson_names)
+        downloads = [read_download(path, course, ignored=place.out) for path in submissions]
+        for download in downloads:
+            authors = {(each.system, each.id) for attempt in download.attempts for each in attempt.authors}
+            say(f"Read {download.kind}, with {len(authors)} students.")
+            classroom.show_list(console, "Taken to be nobody's work, and not graded", download.passed_over, limit=None)
+        if preview:
+            ids = [each.id for each in chosen]
+            if listed:
+                grading.require_sound(plan := plan_roster(book, listed, ids))
+                say("\n".join(grading.describe_roster(plan)))
+            for download in downloads:
+                say("\n".join(grading.describe_download(plan_download(book, download, ids))))
+            return
+        private = *submissions, place.out, course.solutions, course.exercises
+        run = grading.GradingRun(book, device, trusted, private, Cluster(scheduler, say) if scheduler else jobs, say)
+        run.follow_course(offered_version(book, edited), chosen if regrade else [], adopt)
+        ids, was_unused = [each.id for each in book.course.select(lesson_names)], grading.is_unused(book)
+        sources = run.take_in(listed, downloads, ids)
+        if lesson_names and downloads:
+            assignments.count_now(book, ids, sources[0] if sources else None)
+        try:
+            run.grade_new_work()
+        finally:
+            if not lesson_names:
+                grading.count_unnamed_lessons(book, sources, was_unused)
+        _report(console, run, ids if lesson_names else None, bool(downloads), as_json)
+    if run.faults:
+        raise GraderFault(printable("\n".join(["The grader failed on these, so run it again:", *run.faults])))
 
-    how, count = "unconfined" if trusted else "in the sandbox", len(update.graded | with_news)
-    devices = [device_line(summary.gpus)] if "torch" in course_libraries(course) else []
-    console.print(f"Graded {count} {how}; {len(summary.lines) - count} unchanged.", *devices)
+
+def _report(console: "Console", run: "GradingRun", named: list[str] | None, had_downloads: bool, as_json: bool) -> None:
+    """Write the reports, and print the class and what moved."""
+    import msgspec
+
+    from grader.cli.gradebooks import unlisted_changes
+    from grader.gradebook.course_versions import remove_unused_copies
+    from grader.gradebook.grade_table import GradeTable
+    from grader.gradebook.mark_details import with_details
+    from grader.reports import classroom, pages
+    from grader.reports.similar_code import compare_if_changed
+    from grader.reports.summary import Summary
+    from grader.sandbox.libraries import course_libraries
+    from grader.student.devices import device_line
+
+    book = run.book
+    compare_if_changed(book)
+    pages.write_reports(table := GradeTable(book))
+    remove_unused_copies(book.folder)
+    summary, folder = Summary(table), pages.reports_folder(book)
+    if as_json:
+        lessons = [book.lessons[id] for id in named or ()]
+        if had_downloads and not named:  # Every lesson that counts is there, even an optional one that nobody took.
+            lessons = [each for each in book.course.lessons if book.counts(each, table.now)]
+        shown = GradeTable(book, [each for each in lessons if not each.dropped])
+        students = [
+            each.result for each in with_details(shown, [x for x in shown if x.student.number not in table.absent])
+        ]
+        device = min(filter(None, summary.gpus), default="simulated")
+        click.echo(msgspec.json.encode({"course": book.course.manifest.id, "device": device, "students": students}))
+    present = {each.number for each in table.students} - table.absent
+    how = "unconfined" if run.trusted else "in the sandbox"
+    devices = [device_line(summary.gpus)] if "torch" in course_libraries(book.course) else []
+    console.print(f"Graded {len(run.graded & present)} {how}; {len(present - run.graded)} unchanged.", *devices)
     classroom.show_class(console, summary)
-    classroom.show_moves(console, summary.moves)
-    console.print(f"\nMarks:    {out / pages.GRADES}\nFeedback: {out / pages.FEEDBACK}\nReport:   {out / pages.REPORT}")
-    if update.faults:
-        raise GraderFault(printable("\n".join(["The grader failed on these, so run it again:", *update.faults])))
+    classroom.show_list(console, "Marks that moved", unlisted_changes(book), limit=None)
+    console.print(
+        f"\nMarks:    {folder / pages.GRADES}\nFeedback: {folder / pages.FEEDBACK}\nReport:   {folder / pages.REPORT}"
+    )
 
 
 @click.command()

@@ -11,5 +11,11 @@ from django.conf import settings
 APPS = [__name__, "grader.server", "grader.server.lti", "django.contrib.sessions"]
 
 if not settings.configured:  # Models cannot be imported before this. `database.connect` names the database.
-    settings.configure(INSTALLED_APPS=APPS, USE_I18N=False, TIME_ZONE=None, LOGGING_CONFIG=None)
+    settings.configure(
+        INSTALLED_APPS=APPS,
+        DEFAULT_AUTO_FIELD="django.db.models.BigAutoField",
+        USE_I18N=False,
+        TIME_ZONE=None,
+        LOGGING_CONFIG=None,
+    )
     django.setup(set_prefix=False)

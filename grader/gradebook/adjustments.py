@@ -8,7 +8,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from grader.errors import Overtaken, UserError
-from grader.gradebook import grade_cache, models
+from grader.gradebook import grade_cache
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.database import batches
@@ -37,10 +37,14 @@ def state_of(mark: Mark) -> str:
 def _marks(book: Gradebook, students: Sequence[int], lessons: Sequence[str]) -> Iterable[tuple[int, Mark]]:
     for batch in batches(students):
         facts = Facts(book, batch, lessons)
-        yield from ((student, mark_of(facts.rules[id], facts.about(student, id))) for student in batch for id in lessons)
+        yield from (
+            (student, mark_of(facts.rules[id], facts.about(student, id))) for student in batch for id in lessons
+        )
 
 
-def record(book: Gradebook, student: int, decision: Decision, lessons: Sequence[str], seen: str | None = None) -> Decision:
+def record(
+    book: Gradebook, student: int, decision: Decision, lessons: Sequence[str], seen: str | None = None
+) -> Decision:
     """Record a decision about one student and the named lessons, and return it as it was recorded."""
     with book.writing():
         _require_holder(book, student)
@@ -62,7 +66,11 @@ def record_for_many(book: Gradebook, section: str, decision: Decision, lessons: 
         section, members = members_of(book, section)
         decision, lessons = _checked(book, replace(decision, section=section), lessons)
         if decision.kind in _STANDING:
-            targets, affected, count = [AdjustmentTarget(assignment=book.assignments[id]) for id in lessons], None, len(members)
+            targets, affected, count = (
+                [AdjustmentTarget(assignment=book.assignments[id]) for id in lessons],
+                None,
+                len(members),
+            )
         else:
             marks = (each for each in _marks(book, members, lessons) if _concerns(decision, each[1]))
             targets = [_target(book, decision, student, mark) for student, mark in marks]
@@ -162,7 +170,9 @@ def _attempt_in_question(mark: Mark) -> int | None:
     return next(iter([*flagged, *(each.attempt for each in mark.answers if each.late.flag), *with_work[-1:]]), None)
 
 
-def _save(book: Gradebook, decision: Decision, targets: Sequence[AdjustmentTarget], other: int | None = None) -> Decision:
+def _save(
+    book: Gradebook, decision: Decision, targets: Sequence[AdjustmentTarget], other: int | None = None
+) -> Decision:
     names = "kind", "reason", "author", "section", "points", "out_of", "above_maximum", "time", "days", "key"
     adjustment = Adjustment.objects.create(klass_id=book.id, other_id=other, **{x: getattr(decision, x) for x in names})
     for target in targets:
@@ -196,7 +206,9 @@ def record_about_person(
     return decision
 
 
-def _checked_about_person(book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None) -> Decision:
+def _checked_about_person(
+    book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None
+) -> Decision:
     is_dropped = enrolment.status == Enrolment.DROPPED
     if decision.kind == "drop" and is_dropped:
         raise Overtaken(f"{enrolment} has been dropped already.")
@@ -229,7 +241,9 @@ def withdraw(book: Gradebook, number: int, author: str, student: int | None = No
 def put_back(book: Gradebook, number: int, author: str, student: int | None = None) -> None:
     """Bring back a decision that was undone. It keeps its place among the others."""
     with book.writing():
-        if not _set_withdrawn(book, _targets_of(book, number, student).exclude(withdrawn=None), author, withdrawn=False):
+        if not _set_withdrawn(
+            book, _targets_of(book, number, student).exclude(withdrawn=None), author, withdrawn=False
+        ):
             raise Overtaken("That decision is in force already.")
 
 
@@ -258,7 +272,9 @@ def clear(book: Gradebook, who: int | str, lessons: Sequence[str], author: str) 
 
 def _set_withdrawn(book: Gradebook, targets: QuerySet[AdjustmentTarget], author: str, withdrawn: bool = True) -> int:
     rows = list(targets.values_list("id", "adjustment", "enrolment", "assignment"))
-    values = {"withdrawn": timezone.now(), "withdrawn_by": author} if withdrawn else {"withdrawn": None, "withdrawn_by": ""}
+    values = (
+        {"withdrawn": timezone.now(), "withdrawn_by": author} if withdrawn else {"withdrawn": None, "withdrawn_by": ""}
+    )
     for batch in batches([row[0] for row in rows], 900):
         AdjustmentTarget.objects.filter(id__in=batch).update(**values)
     cause = f"{author or 'someone'} {'undid a decision' if withdrawn else 'put a decision back'}"

@@ -49,7 +49,9 @@ def _lessons_affected(book: Gradebook, proposed: Gradebook) -> list[str]:
     return [
         id
         for id in ids
-        if id in tried | held or book.lessons.get(id) != proposed.lessons.get(id) or book.policy(id) != proposed.policy(id)
+        if id in tried | held
+        or book.lessons.get(id) != proposed.lessons.get(id)
+        or book.policy(id) != proposed.policy(id)
     ]
 
 
@@ -114,7 +116,9 @@ def _use_trials(book: Gradebook, basis: Basis) -> set[str]:
     discard_other_trials(book, basis)
     own = Submission.objects.filter(assignment__in=list(book.lesson_ids))
     own.exclude(trial=None).update(evaluation=F("trial"), trial=None)
-    models.Release.objects.filter(submission__in=own).exclude(held_score=None).update(held_score=None, held_against=None)
+    models.Release.objects.filter(submission__in=own).exclude(held_score=None).update(
+        held_score=None, held_against=None
+    )
     left = basis.outdated(book)
     lessons = set(left.values_list("assignment__lesson", flat=True).distinct())
     left.update(to_do=Submission.GRADE)
@@ -125,6 +129,11 @@ def remove_unused_results(book: Gradebook) -> None:
     """Delete the evaluations and results that no submission has any more."""
     with book.writing():
         submissions = Submission.objects.all()
-        used = submissions.exclude(evaluation=None).values("evaluation"), submissions.exclude(trial=None).values("trial")
+        used = (
+            submissions.exclude(evaluation=None).values("evaluation"),
+            submissions.exclude(trial=None).values("trial"),
+        )
         models.Evaluation.objects.exclude(id__in=used[0]).exclude(id__in=used[1]).only("id").delete()
-        models.Result.objects.exclude(id__in=models.Evaluation.objects.exclude(result=None).values("result")).only("id").delete()
+        models.Result.objects.exclude(id__in=models.Evaluation.objects.exclude(result=None).values("result")).only(
+            "id"
+        ).delete()

@@ -57,14 +57,18 @@ def change_assignment(
         return _change(book, book.assignments[lesson], values, f"{author} changed how {lesson} is set")
 
 
-def _change(book: Gradebook, row: models.Class | models.Assignment, values: Mapping[str, Any], cause: str) -> list[Move]:
+def _change(
+    book: Gradebook, row: models.Class | models.Assignment, values: Mapping[str, Any], cause: str
+) -> list[Move]:
     before = {id: _marking_rules(book, id) for id in book.lessons}
     type(row).objects.filter(pk=row.pk).update(**values)
     book.reload()
     for id in book.lessons:
         _require_sound_dates(book, id, is_edited=book.assignments[id] == row)
     read_for_new_questions(book)
-    return grade_cache.refresh(book, lessons=[id for id in before if _marking_rules(book, id) != before[id]], cause=cause)
+    return grade_cache.refresh(
+        book, lessons=[id for id in before if _marking_rules(book, id) != before[id]], cause=cause
+    )
 
 
 def _marking_rules(book: Gradebook, id: str) -> object:

@@ -17,7 +17,9 @@ from grader.judging.digests import digest, grader_digest, lesson_digests
 def engine_digest() -> str:
     """Return a hash of the parts of attnlab that can change a mark."""
     here = Path(__file__).parent
-    return digest(grader_digest(), [path.read_bytes() for path in (here / "reading.py", *sorted(here.glob("rules/*.py")))])
+    return digest(
+        grader_digest(), [path.read_bytes() for path in (here / "reading.py", *sorted(here.glob("rules/*.py")))]
+    )
 
 
 class Basis:

@@ -64,4 +64,6 @@ class Lenders:
             return self._fresh[hand_in.submission]
         if not (hand_in.found and hand_in.found.has_code):
             return None
-        return unpack(models.Evaluation.objects.values_list("code", flat=True).get(id=hand_in.found.evaluation), Contents)
+        return unpack(
+            models.Evaluation.objects.values_list("code", flat=True).get(id=hand_in.found.evaluation), Contents
+        )

@@ -55,6 +55,8 @@ def class_findings(book: Gradebook, lessons: Sequence[Lesson]) -> ClassFindings:
     for helper, lost in inherited:
         for shared, cost in own[helper]:
             shared.cost += lost * cost / sum(each for _, each in own[helper])
-    mistakes, claims = ([each for key, each in sorted(found.items()) if key[0] == kind] for kind in (Finding.MISTAKE, Finding.CLAIM))
+    mistakes, claims = (
+        [each for key, each in sorted(found.items()) if key[0] == kind] for kind in (Finding.MISTAKE, Finding.CLAIM)
+    )
     mistakes.sort(key=lambda each: (-round(each.cost, 2), -len(each.students)))
     return ClassFindings(mistakes, sorted(claims, key=lambda each: -len(each.students)))

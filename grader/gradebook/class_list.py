@@ -108,7 +108,9 @@ class ClassList:
                 student.accounts[system].append(id)
             student.aliases.add(name)
             if system == ROSTER:
-                student.last_row = Account(ROSTER, id, name, [Key(*pair) for pair in pairs], groups or [], sections=sections or [])
+                student.last_row = Account(
+                    ROSTER, id, name, [Key(*pair) for pair in pairs], groups or [], sections=sections or []
+                )
             numbers = [key.value for key in keys if key.kind == "moodle"]
             if id not in wrong and id not in numbers:
                 self.by_account[system, id] = number

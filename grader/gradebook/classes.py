@@ -52,7 +52,9 @@ def _create(folder: Path, id: str, version: models.CourseVersion, title: str) ->
         raise UserError("A class's id has up to 60 letters, digits, dots and dashes, such as attention-2031.")
     try:
         with atomic():
-            row = models.Class.objects.create(id=id, title=title or version.title, version=version, engine=engine_digest())
+            row = models.Class.objects.create(
+                id=id, title=title or version.title, version=version, engine=engine_digest()
+            )
     except IntegrityError:
         raise UserError(f"There is a class called {id} already.") from None
     book = Gradebook(folder, row)
@@ -100,7 +102,8 @@ def _copy_assignment(original: Gradebook, book: Gradebook, lesson: str, days: in
     for name in ("hidden", "undated", "dropped", *POLICY_FIELDS):
         setattr(new, name, getattr(old, name))
     new.opens, new.due, new.closes = (
-        time and policy.days_after(time, days).replace(tzinfo=None) for time in (policy.opens, policy.due, policy.closes)
+        time and policy.days_after(time, days).replace(tzinfo=None)
+        for time in (policy.opens, policy.due, policy.closes)
     )
     new.save()
     items = list(models.RubricItem.objects.filter(assignment=old).order_by("id"))

@@ -70,12 +70,16 @@ def rule_on_mistake(book: Gradebook, lesson: Lesson, ruling: MistakeRuling, seen
     ruling = replace(ruling, comment=checked_text(ruling.comment, "comment", may_be_empty=True))
     with book.writing():
         rulings = rulings_of(book, lesson.id)
-        present = rulings.get((ruling.function, ruling.mistake, ruling.message)) or rulings.get((ruling.function, ruling.mistake, ""))
+        present = rulings.get((ruling.function, ruling.mistake, ruling.message)) or rulings.get(
+            (ruling.function, ruling.mistake, "")
+        )
         if seen is not None and seen != (str(present.pk) if present else ""):
             raise Overtaken(f"{(present and present.author) or 'Someone'} has ruled on this mistake since you saw it.")
         models.MistakeRuling.objects.create(assignment=book.assignments[lesson.id], **asdict(ruling))
         found = {"function": ruling.function, "name": ruling.mistake, "kind": models.Finding.MISTAKE}
         results = models.Finding.objects.filter(**found).values("result")
-        made_it = models.Submission.objects.filter(assignment=book.assignments[lesson.id], evaluation__result__in=results)
+        made_it = models.Submission.objects.filter(
+            assignment=book.assignments[lesson.id], evaluation__result__in=results
+        )
         cause = f"{ruling.author} ruled on {ruling.mistake}"
         return grade_cache.refresh(book, made_it.values_list("enrolment", flat=True), [lesson.id], cause)

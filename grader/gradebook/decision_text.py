@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from grader.gradebook import models
 from grader.gradebook.book import Gradebook
@@ -85,7 +86,7 @@ def _is_for(target: models.AdjustmentTarget, sections: Sequence[str]) -> bool:
     return section_key(target.adjustment.section) in {WHOLE_CLASS, *map(section_key, sections)}
 
 
-def decisions_numbered(book: Gradebook, numbers: Collection[int]) -> list[Listed]:
+def decisions_numbered(book: Gradebook, numbers: Collection[Any] | QuerySet[Any]) -> list[Listed]:
     """List these decisions of the class, undone or not, the oldest first."""
     targets = models.AdjustmentTarget.objects.filter(adjustment__in=numbers, adjustment__klass=book.id)
     return _grouped(book, targets.prefetch_related("adjustment").order_by("id"))

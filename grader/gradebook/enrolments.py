@@ -42,11 +42,17 @@ def joinings(book: Gradebook) -> dict[int, int]:
 def update_enrolments(book: Gradebook, numbers: Collection[int], cause: str = "") -> None:
     """Bring these enrolments and their grades up to date, after a change to their accounts or decisions."""
     joined, wanted = joinings(book), set(numbers)
-    pairs = {*joined.items(), *book.enrolments().exclude(joined_to=None).values_list("id", "joined_to")} if joined or _any_joined(numbers) else set()
+    pairs = (
+        {*joined.items(), *book.enrolments().exclude(joined_to=None).values_list("id", "joined_to")}
+        if joined or _any_joined(numbers)
+        else set()
+    )
     related: set[int] = set()
     while more := {number for pair in pairs if (wanted | related) & set(pair) for number in pair} - related:
         related |= more
-    changed = [each for batch in (*batches(sorted(wanted - related)), sorted(related)) for each in _derive(batch, joined)]
+    changed = [
+        each for batch in (*batches(sorted(wanted - related)), sorted(related)) for each in _derive(batch, joined)
+    ]
     _require_distinct_ids(book, changed)
     Enrolment.objects.bulk_create(changed, update_conflicts=True, update_fields=_DERIVED, unique_fields=["id"])
     grade_cache.discard([each.pk for each in changed if each.status in (Enrolment.JOINED, Enrolment.REMOVED)])
@@ -86,8 +92,12 @@ def _derive(numbers: Sequence[int], joined: dict[int, int]) -> list[Enrolment]:
     for number, kind, key in about_them.values_list("enrolment", "adjustment__kind", "adjustment__key"):
         decisions[number].append((kind, key))
     present = {number for number in rows if any(each.system in LISTING_SYSTEMS for each in accounts[number])}
-    present |= set(models.Submission.objects.filter(enrolment__in=numbers, withdrawn=False).values_list("enrolment", flat=True))
-    present |= set(Enrolment.objects.filter(id__in=numbers, person__last_login__isnull=False).values_list("id", flat=True))
+    present |= set(
+        models.Submission.objects.filter(enrolment__in=numbers, withdrawn=False).values_list("enrolment", flat=True)
+    )
+    present |= set(
+        Enrolment.objects.filter(id__in=numbers, person__last_login__isnull=False).values_list("id", flat=True)
+    )
     families = defaultdict(list)
     for number in rows:
         families[_holder(number, joined, present)].append(number)
@@ -115,7 +125,9 @@ def _holder(number: int, joined: dict[int, int], present: Collection[int]) -> in
     return chain[-1]
 
 
-def _describe(row: Enrolment, accounts: Sequence[models.Account], decisions: Sequence[tuple[str, str]], has_joined: bool) -> None:
+def _describe(
+    row: Enrolment, accounts: Sequence[models.Account], decisions: Sequence[tuple[str, str]], has_joined: bool
+) -> None:
     kinds = [kind for kind, _ in decisions]
     row.username = next((key for kind, key in reversed(decisions) if kind == "rename"), row.first_username)
     last_move = next((kind for kind in reversed(kinds) if kind in ("drop", "restore")), "")
@@ -124,7 +136,9 @@ def _describe(row: Enrolment, accounts: Sequence[models.Account], decisions: Seq
     doubts = [each.doubt for each in accounts if each.doubt]
     row.doubt = doubts[0] if doubts and not (row.listed or has_joined) else ""
     # What a roster or staff say comes first, and the latest of that. Canvas's downloads run a name's words together.
-    by_worth = sorted(_without_repeats(accounts), key=lambda each: (each.system in (ROSTER, STAFF), each.system != CANVAS))[::-1]
+    by_worth = sorted(
+        _without_repeats(accounts), key=lambda each: (each.system in (ROSTER, STAFF), each.system != CANVAS)
+    )[::-1]
     if by_worth:
         row.name = next((each.name for each in by_worth if each.name), "")
         row.email = next((value for each in by_worth for _, value in each.keys if "@" in value), "")

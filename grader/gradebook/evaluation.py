@@ -100,7 +100,9 @@ class Plan:
         """Take the items of whole students. Those that need no grading are saved, and the rest give the new jobs."""
         for item in items:
             self._take_reading(item, readings.get(item.attempt, {}).get(item.lesson))
-        lenders = Lenders(self._book, {each.number: each.reading.contents for each in items if each.reading}, self._trial)
+        lenders = Lenders(
+            self._book, {each.number: each.reading.contents for each in items if each.reading}, self._trial
+        )
         keys: dict[Item, str] = {}
         settled: dict[Item, int | None] = {}  # with the number of the result, if there is code
         for item in items:
@@ -170,7 +172,9 @@ class Plan:
                 result = results[lesson.id]
                 libraries = self._basis.installed.behind(job.submission.sources, result.lacks)
                 detail = pack(SavedResult(result, lesson.parts, gpu))
-                row = models.Result.objects.create(key=key, libraries=libraries, score=result.score, gpu=gpu, detail=detail)
+                row = models.Result.objects.create(
+                    key=key, libraries=libraries, score=result.score, gpu=gpu, detail=detail
+                )
                 findings += findings_in(result, row.pk)
                 settled |= dict.fromkeys(self._waiting.pop(key), row.pk)
             models.Finding.objects.bulk_create(findings)
@@ -202,10 +206,14 @@ class Plan:
         assert item.reading
         contents, lesson = item.reading.contents, self._lessons[item.lesson]
         basis = item.under_review.basis if item.under_review else self._basis.whole[item.lesson]
-        return create_evaluation(item.reading, result, basis, item.questions, may_borrow(contents, lesson, self._basis.installed))
+        return create_evaluation(
+            item.reading, result, basis, item.questions, may_borrow(contents, lesson, self._basis.installed)
+        )
 
 
-def create_evaluation(reading: Reading, result: int | None, basis: str, questions: str, borrows: bool) -> models.Evaluation:
+def create_evaluation(
+    reading: Reading, result: int | None, basis: str, questions: str, borrows: bool
+) -> models.Evaluation:
     """Store what was read from an attempt for one lesson, with the number of its result."""
     contents = reading.contents
     evaluation = models.Evaluation.objects.create(

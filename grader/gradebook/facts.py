@@ -78,11 +78,15 @@ class Facts:
 
     def decisions(self, student: int, lesson: str) -> list[Decision]:
         """Return the decisions in force for a student on a lesson, oldest first."""
-        own, standing = self._decisions.get((student, lesson), []), self._decisions.get((None, lesson))
+        own, standing = self._decisions.get((student, lesson), []), self.standing_decisions(lesson)
         if not standing:
             return own
         theirs = [each for each in standing if section_key(each.section or WHOLE_CLASS) in self._sections[student]]
         return sorted([*own, *theirs], key=lambda each: each.number)
+
+    def standing_decisions(self, lesson: str) -> list[Decision]:
+        """Return the decisions on a lesson that hold for whoever is in the class or in some section."""
+        return self._decisions.get((None, lesson), [])
 
     @cached_property
     def rules(self) -> dict[str, LessonRules]:
@@ -124,7 +128,9 @@ class Facts:
         found = defaultdict[tuple[int | None, str], dict[tuple[str, str], GivenMark]](dict)
         if not self._asks_questions:
             return found
-        texts = (text for own in self.hand_ins.values() for each in own if each.found for text in each.found.answers.values())
+        texts = (
+            text for own in self.hand_ins.values() for each in own if each.found for text in each.found.answers.values()
+        )
         marks = models.AnswerMark.objects.filter(assignment__in=self._assignments)
         queries = [marks.filter(enrolment__in=list(self.owners))]
         for batch in batches(list({answer_digest(""), *map(answer_digest, texts)}), 500):
@@ -181,10 +187,14 @@ class _Evaluations:
     def __init__(self, numbers: Sequence[int], with_answers: bool) -> None:
         self._rows = {row[0]: row for row in _rows(models.Evaluation, "id", numbers, *_EVALUATION)}
         results = list({row[6] for row in self._rows.values() if row[6]})
-        self._results = {id: unpack(data, SavedResult) for id, data in _rows(models.Result, "id", results, "id", "detail")}
+        self._results = {
+            id: unpack(data, SavedResult) for id, data in _rows(models.Result, "id", results, "id", "detail")
+        }
         self._answers = defaultdict[int, dict[str, str]](dict)
         if with_answers:
-            for number, question, text in _rows(models.WrittenAnswer, "evaluation", numbers, "evaluation", "question", "text"):
+            for number, question, text in _rows(
+                models.WrittenAnswer, "evaluation", numbers, "evaluation", "question", "text"
+            ):
                 self._answers[number][question] = text
 
     def fill_in(self, hand_in: HandIn, number: int | None, questions: str) -> None:

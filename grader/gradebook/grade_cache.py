@@ -25,7 +25,9 @@ class Move:
     what: str
 
 
-def marks_of(book: Gradebook, students: Collection[int], lessons: Collection[str], trial: bool = False) -> dict[Place, Mark]:
+def marks_of(
+    book: Gradebook, students: Collection[int], lessons: Collection[str], trial: bool = False
+) -> dict[Place, Mark]:
     """Work out the marks of up to a few hundred students. A student with nothing on a lesson has none for it."""
     facts, marks = Facts(book, students, lessons, trial), {}
     for student in students:
@@ -67,7 +69,9 @@ def columns_of(mark: Mark) -> dict[str, Any]:
 def holders_of_grades(book: Gradebook) -> list[int]:
     """List every student who has grades. Those who were dropped keep theirs, in case they are brought back."""
     statuses = models.Enrolment.ACTIVE, models.Enrolment.DROPPED
-    return list(book.enrolments().filter(role=models.Enrolment.STUDENT, status__in=statuses).values_list("id", flat=True))
+    return list(
+        book.enrolments().filter(role=models.Enrolment.STUDENT, status__in=statuses).values_list("id", flat=True)
+    )
 
 
 def refresh(
@@ -90,7 +94,9 @@ def _holders(enrolments: list[int]) -> list[int]:
     return sorted({root or id for batch in batches(enrolments, 900) for id, root in rows.filter(id__in=batch)})
 
 
-def _announced(book: Gradebook, students: Collection[int], lessons: Collection[str]) -> dict[Place, tuple[int, str, float]]:
+def _announced(
+    book: Gradebook, students: Collection[int], lessons: Collection[str]
+) -> dict[Place, tuple[int, str, float]]:
     """Return each present row's number, the mark that it last announced, and what that was out of."""
     rows = models.Grade.objects.filter(enrolment__in=students)
     columns = "enrolment", "assignment", "released", "id", "announced", "announced_out_of"
@@ -117,7 +123,9 @@ def _move(place: Place, before: tuple[str, float], after: tuple[str, float]) -> 
     if not old or {old, new} <= {_NOTHING, _REMOVED, "not taken"}:
         return
     if maximum != old_maximum:
-        yield Move(student, released, f"{lesson} {old} → {new} (now out of {as_mark(maximum)}, not {as_mark(old_maximum)})")
+        yield Move(
+            student, released, f"{lesson} {old} → {new} (now out of {as_mark(maximum)}, not {as_mark(old_maximum)})"
+        )
     elif new != old:
         yield Move(student, released, f"{lesson} {old} → {new}")
 

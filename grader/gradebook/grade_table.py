@@ -79,6 +79,7 @@ class StudentGrades:
     has_total: bool  # False while nothing of theirs has a mark, or all is excused
     total_overridden: bool
     own_flags: list[str]  # about who they are, or their total
+    is_in_doubt: bool = False  # One of those is about who they are.
 
     @property
     def flags(self) -> list[str]:
@@ -140,7 +141,9 @@ class GradeTable:
 
     def _worth_showing(self) -> list[Lesson]:
         """An optional lesson, or one that does not count yet, is shown once somebody has work or a mark on it."""
-        offered = [each for each in self.book.course.lessons if each.id in self._owed or not (self.released or each.dropped)]
+        offered = [
+            each for each in self.book.course.lessons if each.id in self._owed or not (self.released or each.dropped)
+        ]
         shown = [each for each in offered if (each.id in self._owed and not each.optional) or self._is_taken(each)]
         return shown or [each for each in offered if each.id in self._owed]
 
@@ -165,7 +168,9 @@ class GradeTable:
     def students(self) -> list[Student]:
         """The chosen students, or everyone who is in the class now, in the order of their ids."""
         chosen = self.book.students() if self._chosen is None else self.book.enrolments().filter(id__in=self._chosen)
-        return sorted(map(Student._make, chosen.values_list("id", *Student._fields[1:])), key=lambda each: each.username)
+        return sorted(
+            map(Student._make, chosen.values_list("id", *Student._fields[1:])), key=lambda each: each.username
+        )
 
     @cached_property
     def rows(self) -> list[StudentGrades]:
@@ -244,7 +249,11 @@ class GradeTable:
         }
 
     def _total_override(self, targets: list[Any]) -> _TotalOverride:
-        adjustment, student, numbers = targets[0].adjustment, targets[0].enrolment_id, [x.assignment_id for x in targets]
+        adjustment, student, numbers = (
+            targets[0].adjustment,
+            targets[0].enrolment_id,
+            [x.assignment_id for x in targets],
+        )
         later = live_targets().filter(
             Q(enrolment=student) | Q(enrolment=None, adjustment__section=""),
             assignment__in=numbers,
@@ -255,7 +264,9 @@ class GradeTable:
         decision = Decision("total", points=adjustment.points, out_of=adjustment.out_of)
         return _TotalOverride(decision, [self.book.lesson_ids[n] for n in numbers], later.exists() or marks.exists())
 
-    def _row(self, student: Student, cells: dict[str, Cell], total: _TotalOverride | None, has_roster: bool) -> StudentGrades:
+    def _row(
+        self, student: Student, cells: dict[str, Cell], total: _TotalOverride | None, has_roster: bool
+    ) -> StudentGrades:
         score = most = raw = 0.0
         has_mark = has_flag = False
         for lesson in self.counted:
@@ -269,6 +280,7 @@ class GradeTable:
         if total:
             self._override_total(row, total)
         if doubt := student.doubt or (NOT_LISTED if has_roster and not student.listed else ""):
+            row.is_in_doubt = True
             row.own_flags.append(f"{doubt}. Say who they are, or confirm that they are in this class.")
         return row
 
@@ -283,6 +295,12 @@ class GradeTable:
         if total.is_outdated:
             row.own_flags.append("A lesson was adjusted after their total was overridden. Override it again.")
 
+    def why_outside_total(self, lesson: Lesson) -> str:
+        """Say why one of the table's lessons is no part of the total, or return "" if it is part."""
+        if any(each.id == lesson.id for each in self.counted):
+            return ""
+        return "optional, and outside the total" if lesson.optional else "not in the total yet"
+
     def marks_on(self, lesson: Lesson) -> list[float]:
         """List the marks that a lesson's mean covers: those of students who handed it in, or were given a mark."""
         cells = (row.cells[lesson.id] for row in self.rows)
@@ -296,7 +314,9 @@ class GradeTable:
             enrolment__klass=self.book.id,
         )
         present = set(involved.values_list("enrolment", flat=True).distinct())
-        return {row.student.number for row in self.rows if row.student.number not in present and not row.total_overridden}
+        return {
+            row.student.number for row in self.rows if row.student.number not in present and not row.total_overridden
+        }
 
 
 def grades_of(book: Gradebook, student: int, lessons: Sequence[Lesson] = (), released: bool = False) -> StudentGrades:

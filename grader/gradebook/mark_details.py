@@ -38,7 +38,9 @@ class StudentDetails:
             for id, mark in self.marks.items()
         }
         student = row.student
-        return StudentResult(student.username, row.score, row.max_score, row.flags, lessons, row.raw_score, student.name)
+        return StudentResult(
+            student.username, row.score, row.max_score, row.flags, lessons, row.raw_score, student.name
+        )
 
     @property
     def gpus(self) -> set[str | None]:

@@ -66,7 +66,9 @@ def read_markings(path: Path, book: Gradebook) -> list[Marking]:
                 one = replace(marking(book.course, student, lesson, question, points, comment), digest=digest)
                 about = student, one.lesson.id, one.question.id, digest
                 if digest not in ("", answer_digest("")) and about not in given:
-                    raise UserError("Its version is not that of any answer of theirs. Was one column sorted, or edited?")
+                    raise UserError(
+                        "Its version is not that of any answer of theirs. Was one column sorted, or edited?"
+                    )
                 if found.setdefault(about, one) != one:
                     raise UserError("An earlier row marks the same answer differently.")
         except UserError as error:
@@ -92,7 +94,10 @@ def record_markings(book: Gradebook, markings: Sequence[Marking], author: str) -
             question, digest = Question(book, each.lesson, each.question), each.digest
             if each.student and not digest:
                 pile = question.pile_of(each.student)
-                if not pile and book.submissions().filter(enrolment=each.student, assignment__lesson=each.lesson.id).exists():
+                if (
+                    not pile
+                    and book.submissions().filter(enrolment=each.student, assignment__lesson=each.lesson.id).exists()
+                ):
                     raise UserError(f"Some work on {each.lesson.id} has not been graded yet. Run attnlab grade first.")
                 digest = pile.answer.digest if pile else answer_digest("")
             count += question.mark(digest, each.verdict, author, seen=None, student=each.student)

@@ -87,7 +87,9 @@ class Question:
     def scores(self) -> dict[str, float | None]:
         """Return each pile's mark, or None if it has none, by key and in the keys' order."""
         rows = self._answers().values_list("digest", "is_own", "enrolment", "score")
-        return dict(sorted((pile_key(digest, student if is_own else None), score) for digest, is_own, student, score in rows))
+        return dict(
+            sorted((pile_key(digest, student if is_own else None), score) for digest, is_own, student, score in rows)
+        )
 
     def pile(self, key: str) -> Pile | None:
         """Load one pile, if anyone's present grade still rests on that answer."""
@@ -103,7 +105,9 @@ class Question:
             return None
         for answer in answered.to_mark:
             if digest in ("", answer.digest):
-                return Pile(answer, list(students) or [student], None if answered.earlier == answer else answered.earlier)
+                return Pile(
+                    answer, list(students) or [student], None if answered.earlier == answer else answered.earlier
+                )
         return None
 
     def mark(self, digest: str, verdict: Verdict, author: str, *, seen: str | None, student: int | None = None) -> bool:
@@ -130,9 +134,13 @@ class Question:
             if present and all(getattr(present, name) == value for name, value in values.items()):
                 return False
             if seen is not None and seen != (str(shown.pk) if (shown := own or shared) else ""):
-                raise Overtaken(f"{(shown and shown.author) or 'Someone'} has marked this answer since you saw it. Look again.")
+                raise Overtaken(
+                    f"{(shown and shown.author) or 'Someone'} has marked this answer since you saw it. Look again."
+                )
             self._keep_items(verdict.items)
-            models.AnswerMark.objects.create(**self._where, digest=digest, enrolment_id=student, author=author, **values)
+            models.AnswerMark.objects.create(
+                **self._where, digest=digest, enrolment_id=student, author=author, **values
+            )
             students = [student] if student else self._authors(digest)
             grade_cache.refresh(self.book, students, [self.lesson.id], f"{author} marked {question.id}")
         return True
@@ -141,7 +149,9 @@ class Question:
         """Return everyone whose grade may rest on an answer, whether or not it is their latest."""
         if digest == answer_digest(""):  # It is nowhere written, and is the answer of everyone who gave none.
             written = models.WrittenAnswer.objects.filter(question=self.question.id).values("evaluation")
-            submissions = models.Submission.objects.filter(assignment=self._where["assignment"]).exclude(evaluation__in=written)
+            submissions = models.Submission.objects.filter(assignment=self._where["assignment"]).exclude(
+                evaluation__in=written
+            )
             graded = models.Grade.objects.filter(assignment=self._where["assignment"], submission=None)
             return {*submissions.values_list("enrolment", flat=True), *graded.values_list("enrolment", flat=True)}
         written = models.WrittenAnswer.objects.filter(digest=digest).values("evaluation")

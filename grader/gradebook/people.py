@@ -42,7 +42,9 @@ def add_person(
 
 def details_state(enrolment: Enrolment) -> str:
     """Return a hash of what a form about this person shows, to be given back as `seen`."""
-    return digest(enrolment.username, enrolment.name, enrolment.email, enrolment.sections, enrolment.role, enrolment.status)
+    return digest(
+        enrolment.username, enrolment.name, enrolment.email, enrolment.sections, enrolment.role, enrolment.status
+    )
 
 
 def require_unchanged(enrolment: Enrolment, seen: str | None) -> None:
@@ -97,4 +99,6 @@ def _note_details(
 
 def section_names(book: Gradebook) -> list[str]:
     """List the sections that the class's present students are in."""
-    return sorted({name for sections in book.students().values_list("sections", flat=True).distinct() for name in sections})
+    return sorted(
+        {name for sections in book.students().values_list("sections", flat=True).distinct() for name in sections}
+    )

@@ -74,7 +74,11 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
             grade_cache.refresh(book, [student], [lesson])
             return []
         before = models.Change.objects.filter(enrolment=student).count()
-        decision = Decision("points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id)
+        decision = Decision(
+            "points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id
+        )
         adjustments.record(book, student, decision, [lesson])
         moved = [each.what for each in models.Change.objects.filter(enrolment=student).order_by("id")[before:]]
-    return moved or ["Their present mark did not move: it is set by hand, or rests on another attempt, or that function lost nothing."]
+    return moved or [
+        "Their present mark did not move: it is set by hand, or rests on another attempt, or that function lost nothing."
+    ]

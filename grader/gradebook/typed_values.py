@@ -31,7 +31,9 @@ def read_time(book: Gradebook, text: str) -> datetime:
     if time.year not in YEARS:
         raise UserError(f"The year of {text!r} cannot be right.")
     if time.tzinfo is None and book.zone_name is None:
-        raise UserError(f"{text!r} has no time zone, and nor has the class. Set the class's, or add one such as +01:00.")
+        raise UserError(
+            f"{text!r} has no time zone, and nor has the class. Set the class's, or add one such as +01:00."
+        )
     return time
 
 

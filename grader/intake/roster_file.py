@@ -170,8 +170,6 @@ def _fault_in_id(id: str) -> str:
         return f"has the spreadsheet error #{id} in place of an id."
     if not id.isprintable():
         return f"has the id {id!r}, which contains a control character or another invisible one."
-    if "/" in id:
-        return f"has the id {id!r}, but an id may not contain a slash."
     return ""
 
 

@@ -6,20 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.gradebook.standing import ClassStanding, Standing
-from grader.intake.identity import Person, match
+from grader.gradebook.class_list import ClassList
+from grader.gradebook.facts import Facts
+from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.mark_details import with_details
+from grader.intake.identity import Identity, Listing, match
 from grader.intake.records import ANONYMOUS
 from grader.intake.tables import Sheet, read_sheet, whole_number
 from grader.platforms.uploads import Lms, Upload, points_of
 from grader.reports.plain_text import as_text
 from grader.reports.student_view import student_view
-from grader.reports.tables import as_csv, grades_header, grades_row, zero_rows
+from grader.reports.tables import as_csv, grades_csv
 from grader.results import as_mark
 
 _ANONYMOUS = (
-    "the download was anonymous, so it does not say who this is. Download again once Canvas shows names, or give "
-    "their Canvas id with adjust --match"
+    "the download was anonymous, so it does not say who this is. Download again once Canvas shows names, or "
+    "record their Canvas id"
 )
+_DROPPED = "was dropped from the class"
 # Our part of a comment stands between these, so that the next upload replaces it and nothing else.
 _OURS = "Feedback from attnlab:", "End of attnlab feedback."
 
@@ -36,9 +40,9 @@ class Request:
 
 @dataclass(frozen=True)
 class _Candidate:
-    person: Person
+    person: Identity
     share: float | None
-    obstacle: str | None
+    obstacle: str  # why their mark cannot go, or nothing
     feedback: str
 
 
@@ -53,55 +57,78 @@ class Export:
     advice: str = ""  # what to do with it
 
 
-def export_csv(standing: ClassStanding, zeros: bool) -> Export:
-    """Everything, for people: flagged students too."""
-    rows = [*map(grades_row, standing), *(zero_rows(standing) if zeros else ())]
-    return Export(as_csv([grades_header(standing.lessons), *rows]).encode(), len(rows))
+def export_csv(grades: GradeTable, zeros: bool) -> Export:
+    """Export everything, for people to read: flagged students too."""
+    rows = grades_csv(grades, with_absent=zeros)
+    return Export(as_csv(rows).encode(), len(rows) - 1)
 
 
-def export_upload(standing: ClassStanding, lms: Lms, request: Request) -> Export:
-    """An optional lesson is part of an upload only if it is named."""
-    standing = ClassStanding(
-        standing.book, standing.lessons if request.chosen else standing.counted, count_optional=True
-    )
-    students, attempted = [], set()
-    for each in standing:
-        if not each.handed_in_nothing:
-            feedback = as_text(student_view(standing, each), brief=True) if request.comments else ""
-            students.append(_Candidate(each.person, _share(each), obstacle_to_export(each), feedback))
-        attempted |= {
-            id for id, mark in each.result.lessons.items() if mark.status in ("graded", "flagged") and mark.checks
-        }
-    sheet = _sheet(standing, lms, request)
-    (first, *others), title = standing.lessons, standing.book.course.manifest.title
-    upload = lms.plan(sheet, request.column, title if others else f"{first.id} {first.title}")
+def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:
+    """Export one column for an LMS. An optional lesson is part of it only if it is named."""
+    if not (lessons := grades.lessons if request.chosen else grades.counted):
+        raise UserError("No lesson is due or released yet, so there is no total. Name the lessons to export.")
+    book, ids = grades.book, [lesson.id for lesson in lessons]
+    grades, everyone = GradeTable(book, lessons, count_optional=True), ClassList(book).students
+    people = {number: student.identity(ids) for number, student in everyone.items()}
+    sheet = _sheet([people[each.number] for each in grades.students], lms, request)
+    upload = lms.plan(sheet, request.column, book.course.manifest.title if ids[1:] else f"{ids[0]} {lessons[0].title}")
     if request.comments and upload.comments is None:
         raise UserError(f"{sheet.path} has no Feedback comments column. Switch that on, and download it again.")
-    points = request.points or points_of(upload) or standing.max_score
-    ids = [lesson.id for lesson in standing.lessons]
-    idle = [id for id in ids if id not in attempted]
-    if idle and attempted and points != standing.max_score and not request.chosen:
+    points = request.points or points_of(upload) or grades.max_score
+    idle = [id for id in ids if not any(row.cells[id].has_work for row in grades)]
+    if idle and idle != ids and points != grades.max_score and not request.chosen:
         raise UserError(
             f"Nobody attempted {', '.join(idle)}, so scaling to {as_mark(points)} points could be unfair. "
-            "Say with --lesson which lessons this item covers."
+            "Name the lessons that this item covers."
         )
-    covers = f"{', '.join(ids)} ({as_mark(standing.max_score)} points)"
+    covers = f"{', '.join(ids)} ({as_mark(grades.max_score)} points)"
     export = Export(remarks=[f"The column {upload.heading!r} is out of {as_mark(points)}, and covers {covers}."])
     if request.template and upload.column is None:
-        export.remarks.append(f"{sheet.path.name} has no such column. If it is not meant to be new, check --column.")
+        export.remarks.append(f"{sheet.path.name} has no such column. If it is not meant to be new, check its name.")
     filler = _Filler(sheet, upload, points, export)
-    filler.add_marks(students)
-    filler.add_the_absent(request.zeros)
+    filler.add_marks(_candidates(grades, people, request.comments))
+    absent = dict.fromkeys(people, _DROPPED)
+    for row in grades:
+        del absent[row.student.number]
+        if row.handed_in_nothing:
+            absent[row.student.number] = _not_due(row)
+    filler.add_the_absent(request.zeros, [(people[number], why) for number, why in absent.items()], _still_open(grades))
     export.data, export.count = filler.file(request.comments), len(filler.marks)
     return export
 
 
-def _sheet(standing: ClassStanding, lms: Lms, request: Request) -> Sheet:
-    sheet = read_sheet(request.template) if request.template else lms.sheet_of(standing.book.people())
+def _candidates(grades: GradeTable, people: dict[int, Identity], with_feedback: bool) -> list[_Candidate]:
+    rows = [row for row in grades if not row.handed_in_nothing]
+    feedback = [""] * len(rows)
+    if with_feedback:
+        feedback = [as_text(student_view(grades, each), brief=True) for each in with_details(grades, rows)]
+    return [
+        _Candidate(people[row.student.number], _share(row), obstacle_to_export(row) or _not_due(row), text)
+        for row, text in zip(rows, feedback, strict=True)
+    ]
+
+
+def _not_due(row: StudentGrades) -> str:
+    """Say which lessons a student may still hand in on time, or return "" if there are none."""
+    ahead = [] if row.total_overridden else [id for id, cell in row.cells.items() if cell.status == "not_due"]
+    return f"{', '.join(ahead)} is not due for them yet" if ahead else ""
+
+
+def _still_open(grades: GradeTable) -> str:
+    """Say which lessons may not be due yet for someone whom only the LMS knows, whatever their section."""
+    ids = [lesson.id for lesson in grades.lessons]
+    facts = Facts(grades.book, [], ids)
+    deadlines = {id: grades.book.policy(id).deadline(facts.standing_decisions(id)) for id in ids}
+    ahead = [id for id, deadline in deadlines.items() if deadline and deadline > grades.now]
+    return f"{', '.join(ahead)} may not be due for them yet" if ahead else ""
+
+
+def _sheet(people: list[Identity], lms: Lms, request: Request) -> Sheet:
+    sheet = read_sheet(request.template) if request.template else lms.sheet_of(people)
     if sheet is None:
         raise UserError(
-            f"This needs the LMS's own export, to match students and find the column. "
-            f"Get it from {lms.get_it}, and give it with --from FILE."
+            f"This needs the LMS's own export, to match students and find the column. Get it from {lms.get_it}, "
+            "and give it with this one (in the command, with --from FILE)."
         )
     return sheet
 
@@ -113,7 +140,7 @@ class _Filler:
         cells = (cell for row in sheet.rows for cell in row)
         self._decimal = "," if sheet.delimiter != "," and any(re.fullmatch(r"\d+,\d+", cell) for cell in cells) else "."
         self._taken: set[int] = set()
-        self._unmatched: list[Person] = []
+        self._unmatched: list[Identity] = []
         self.marks: dict[int, str] = {}  # by row
         self._feedback: dict[int, str] = {}
 
@@ -126,7 +153,7 @@ class _Filler:
             person, obstacle = student.person, student.obstacle
             if fit.row is None:
                 self._unmatched.append(person)
-                unmatched = f"{fit.problem} in {self._sheet.path.name} (see adjust --match)"
+                unmatched = f"{fit.problem} in {self._sheet.path.name}, so record the id that it knows them by"
                 is_anonymous = person.systems == [ANONYMOUS] and not person.chosen_key
                 obstacle = _ANONYMOUS if is_anonymous else obstacle or unmatched
             else:
@@ -141,7 +168,7 @@ class _Filler:
                 self.marks[fit.row] = self._written(self._allowed(person, student.share * self._points))
                 self._feedback[fit.row] = student.feedback
 
-    def _allowed(self, person: Person, mark: float) -> float:
+    def _allowed(self, person: Identity, mark: float) -> float:
         if round(mark, 2) <= self._points:
             return mark
         upload, above = self._upload, f"{person} has {as_mark(mark)} with a bonus, which is above the maximum"
@@ -149,23 +176,31 @@ class _Filler:
         self._export.remarks.append(". ".join(filter(None, [above, why or upload.above_maximum])) + ".")
         return self._points if upload.capped else mark
 
-    def add_the_absent(self, zeros: bool) -> None:
+    def add_the_absent(self, zeros: bool, absent: list[tuple[Identity, str]], still_open: str) -> None:
+        """Deal with the rows that have no mark. Each of the `absent` comes with why they must not get 0, if so."""
+        fits = Listing([account for account, _ in self._listed]).fits([person for person, _ in absent])
+        spared: dict[int | None, str] = {}
+        for (person, why), fit in zip(absent, fits, strict=True):
+            spared[fit.row] = spared.get(fit.row) or why
+            if why not in ("", _DROPPED) and fit.row is None and not still_open:
+                self._unmatched.append(person)
         if zeros and self._unmatched:
-            problem = "Some work fits no row, so --zeros could give its author a 0. Settle these with adjust --match:"
+            problem = "Some students fit no row, so a 0 could go to one of them. Record the LMS's id for each of these:"
             raise UserError("\n  ".join([problem, *map(str, self._unmatched)]))
         for place, (account, row) in enumerate(self._listed):
             if place in self._taken:
                 continue
             who = f"{account.id} {account.name}".strip()
             present = "" if self._upload.column is None else row[self._upload.column].strip(" -")
-            if zeros and not present:
+            if why := spared.get(place, still_open):
+                self._export.left_out.append(f"{who}: {why}")
+            elif zeros and not present:
                 self.marks[place] = "0"
                 self._export.remarks.append(f"Given 0: {who}")
             else:
-                why = f"and keeps the {present} that the LMS has" if present else "(see --zeros)"
-                self._export.left_out.append(
-                    f"{who}: no submission{' is matched to them' * bool(self._unmatched)} {why}"
-                )
+                absence = "no submission is matched to them" if self._unmatched else "no submission"
+                kept = f", and keeps the {present} that the LMS has" if present else ""
+                self._export.left_out.append(f"{who}: {absence}{kept}")
 
     def file(self, with_comments: bool) -> bytes:
         sheet, upload = self._sheet, self._upload
@@ -190,14 +225,13 @@ def _comment(present: str, feedback: str) -> str:
     return f"<p>{'<br>'.join([_OURS[0], *html.escape(feedback).splitlines(), _OURS[1]])}</p>{kept}"
 
 
-def _share(student: Standing) -> float | None:
-    """Of the marks that they could earn: an excused lesson counts neither way. None if all are excused."""
-    return student.result.score / student.result.max_score if student.result.max_score else None
+def _share(row: StudentGrades) -> float | None:
+    """Return their share of the marks that they could earn, or None if they are excused from all of them."""
+    return row.score / row.max_score if row.max_score else None
 
 
-def obstacle_to_export(student: Standing) -> str | None:
-    if not student.person.on_roster:
-        return "not on the roster"
-    if student.result.flags:
-        return f"flagged, so waiting for you (see adjust): {student.result.flags[0]}"
-    return f"awaits marking (see mark): {', '.join(student.awaiting)}" if student.awaiting else None
+def obstacle_to_export(row: StudentGrades) -> str:
+    """Say why a student's marks are not settled, or return "" if they are."""
+    if row.flags:
+        return f"flagged, so waiting for you: {row.flags[0]}"
+    return f"awaits marking: {', '.join(row.awaiting)}" if row.awaiting else ""

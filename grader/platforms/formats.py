@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from grader.errors import UserError
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_sheets import answers_table
-from grader.gradebook.standing import ClassStanding
 from grader.platforms.exporting import Export, Request, export_csv, export_upload
 from grader.platforms.returning import export_feedback
 from grader.platforms.systems import FEEDBACK, LMSS
@@ -13,30 +13,30 @@ from grader.reports.tables import as_csv
 FORMATS = [*LMSS, *FEEDBACK, "csv", "answers"]
 
 
-def require_graded(standing: ClassStanding) -> None:
-    graded = standing.book.lessons()
-    for lesson in standing.lessons:
+def require_graded(grades: GradeTable) -> None:
+    """Refuse to export a lesson that is dropped, or that has no marks because nothing was ever taken in for it."""
+    if not grades.lessons:
+        raise UserError("Nothing has been graded yet.")
+    for lesson in grades.lessons:
         if lesson.dropped:
-            raise UserError(f"{lesson.id} is dropped in course.toml, so it has no marks to export.")
-    ungraded = [lesson.id for lesson in standing.lessons if lesson.id not in graded]
-    if ungraded or not standing.lessons:
-        raise UserError(f"{ungraded[0] if ungraded else 'This course'} has not been graded yet.")
+            raise UserError(f"{lesson.id} is dropped, so it has no marks to export.")
+        is_blank = not any(row.cells[lesson.id].revision for row in grades)
+        if is_blank and not grades.book.counts(lesson, grades.now):
+            raise UserError(f"{lesson.id} has not been graded yet.")
 
 
-def export(form: str, standing: ClassStanding, request: Request) -> Export:
-    require_graded(standing)
+def export(form: str, grades: GradeTable, request: Request) -> Export:
+    require_graded(grades)
     if form == "csv":
-        return replace(export_csv(standing, request.zeros), name="export.csv")
+        return replace(export_csv(grades, request.zeros), name="export.csv")
     if form == "answers":
-        table, advice = answers_table(standing), "Fill in the points, then give the file to: attnlab mark --from"
+        table, advice = answers_table(grades), "Fill in the points, then give the file to: attnlab mark --from"
         # Excel takes UTF-8 for UTF-8 only after a BOM.
         return Export(
             as_csv(table).encode("utf-8-sig"), len(table) - 1, name="answers.csv", unit="answers", advice=advice
         )
     if lms := FEEDBACK.get(form):
         advice = f"Upload it at {lms.send_it}."
-        return replace(export_feedback(standing, lms), name=f"{form}.zip", unit="files", advice=advice)
+        return replace(export_feedback(grades, lms), name=f"{form}.zip", unit="files", advice=advice)
     name = f"{form}-upload{request.template.suffix if request.template else '.csv'}"
-    return replace(
-        export_upload(standing, LMSS[form], request), name=name, advice=f"Upload it at {LMSS[form].send_it}."
-    )
+    return replace(export_upload(grades, LMSS[form], request), name=name, advice=f"Upload it at {LMSS[form].send_it}.")

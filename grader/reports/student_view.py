@@ -6,11 +6,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from grader.course import Lesson
-from grader.gradebook.adjusting import describe
-from grader.gradebook.commenting import code_digest
-from grader.gradebook.facts import LineComment
-from grader.gradebook.marks import Mark, bonuses
-from grader.gradebook.standing import ClassStanding, Standing
+from grader.gradebook.comments import code_digest
+from grader.gradebook.decision_text import describe
+from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.mark_details import StudentDetails
+from grader.gradebook.models import LineComment
+from grader.gradebook.rules.marks import Mark
 from grader.reports.feedback import Part, parts_of
 from grader.results import CheckResult, LessonResult, Place, StudentResult, as_mark
 from grader.source.parsing import CELL_MARKER
@@ -53,7 +54,7 @@ class RequestView(Struct, frozen=True):
 class LessonView(Struct, frozen=True):
     id: str
     heading: str
-    outside_total: bool
+    outside_total: str  # why it is, or nothing
     shown: str  # the mark as it reads
     score: float | None  # None if it is excused, not taken, or has no mark yet
     raw_score: float
@@ -77,22 +78,22 @@ class StudentView(Struct, frozen=True):
     gpus: set[str | None]
 
 
-def student_view(standing: ClassStanding, student: Standing) -> StudentView:
-    result = student.result
-    remarks = ["Your instructor adjusted the total."] if student.total_overridden else []
-    if student.has_total and result.max_score != standing.max_score:
-        remarks.append(
-            f"Your total is out of {as_mark(result.max_score)}, not {as_mark(standing.max_score)}, because an excused "
-            "lesson counts neither way."
-        )
+def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
+    """Return what one student may read of their row of a table."""
+    row = student.grades
+    remarks = ["Your instructor adjusted the total."] if row.total_overridden else []
+    if row.has_total and row.max_score != table.max_score:
+        is_excused = any(row.cells[lesson.id].excused for lesson in table.counted)
+        why = "an excused lesson counts neither way" if is_excused else "some of your work is not due yet"
+        remarks.append(f"Your total is out of {as_mark(row.max_score)}, not {as_mark(table.max_score)}, because {why}.")
     return StudentView(
-        result.id,
-        result.name,
-        result.score if student.has_total else None,
-        result.max_score,
+        row.student.username,
+        row.student.name,
+        row.score if row.has_total else None,
+        row.max_score,
         remarks,
-        not (result.flags or student.awaiting),
-        [_lesson(each, student, each not in standing.counted) for each in standing.lessons],
+        not (row.flags or row.awaiting),
+        [_lesson(each, student, table.why_outside_total(each)) for each in table.lessons],
         student.gpus,
     )
 
@@ -113,43 +114,38 @@ def without_secrets(result: StudentResult) -> StudentResult:
     return StudentResult(result.id, result.score, result.max_score, [], lessons, result.raw_score, result.name)
 
 
-def _lesson(lesson: Lesson, student: Standing, outside_total: bool) -> LessonView:
-    mark = student.marks[lesson.id]
-    result, parts = mark.result, [] if mark.result.left_out else parts_of(mark.result)
-    decided = [each for each in student.decisions if each.lesson == lesson.id and each.kind in _TOLD]
-    decided += bonuses(student.decisions, mark)
-    comments = [each for each in student.comments if each.lesson == lesson.id]
-    sources = mark.sources
-    on_this_code = [each for each in comments if each.code == code_digest(sources.get(each.at.module, ""))]
+def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> LessonView:
+    mark, cell, sources = student.marks[lesson.id], student.grades.cells[lesson.id], student.sources[lesson.id]
+    parts = [] if cell.left_out or cell.status == "not_due" else parts_of(mark.result)
+    decided = [*(each for each in mark.decisions if each.kind in _TOLD), *mark.bonuses]
+    comments = student.comments[lesson.id]
+    on_this_code = [each for each in comments if each.code_digest == code_digest(sources.get(each.module, ""))]
     about_files = mark.counted.file_flags if mark.counted else []
+    notes = mark.result.notes if cell.status != "not_due" else []
     places = {place for part in parts for failure in part.failures for place in failure.places}
     return LessonView(
         lesson.id,
         lesson.heading,
         outside_total,
-        result.shown,
-        result.score if result.has_mark and not result.left_out else None,
-        result.raw_score or 0.0,
-        result.max_score,
-        [*(f"By your instructor: {describe(each)}." for each in decided), *_credit(mark), *result.notes, *about_files],
+        cell.shown,
+        cell.score if cell.has_mark and not cell.left_out else None,
+        cell.raw_score or 0.0,
+        cell.max_score,
+        [*(f"By your instructor: {describe(each)}." for each in decided), *_credit(mark), *notes, *about_files],
         parts,
-        list(_answers(mark)),
+        [] if cell.status == "not_due" else list(_answers(mark)),
         {f"{module}.py": list(numbered(module, text, places, on_this_code)) for module, text in sources.items()},
         [
             *(Remark(each.function, each.comment) for each in mark.rulings if each.comment),
             *(Remark(each.quoted.strip(), each.text) for each in comments if each not in on_this_code),
         ],
-        [
-            RequestView(each.item, each.text, each.reply.text if each.reply else None)
-            for each in student.requests
-            if each.lesson == lesson.id
-        ],
+        [RequestView(each.item, each.text, each.reply) for each in student.requests[lesson.id]],
     )
 
 
 def _credit(mark: Mark) -> list[str]:
     credit = mark.counted.chosen.credit if mark.counted and not mark.result.overridden else 0
-    return [f"By your instructor: {as_mark(credit)} given back for a mistake."] if credit else []
+    return [f"By your instructor: {as_mark(credit)} given back for your code."] if credit else []
 
 
 def _answers(mark: Mark) -> Iterator[AnswerView]:
@@ -161,7 +157,7 @@ def _answers(mark: Mark) -> Iterator[AnswerView]:
             note = f"This answer was late: {answer.late.percent:g}% off." if answer.late.percent else ""
         yield AnswerView(
             *(answer.question.ask, answer.text, answer.score, answer.question.points),
-            answer.marked.reason if answer.marked else "",
+            answer.marked.comment if answer.marked else "",
             answer.question.id,
             [(item.text, item.points) for item in answer.items],
             (old.text, old.score or 0.0) if old and old is not answer else None,
@@ -175,5 +171,5 @@ def numbered(
     at_fault, number = {place.line for place in faults if place.module == module}, 0
     for position, text in enumerate(source.rstrip().split("\n"), 1):
         number = 0 if text.startswith(CELL_MARKER) else number + 1
-        said = [each.text for each in comments if each.at == Place(module, position)]
+        said = [each.text for each in comments if (each.module, each.line) == (module, position)]
         yield CodeLine(number or None, text, position in at_fault, said)

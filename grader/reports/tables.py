@@ -4,9 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from grader.course import Lesson
-from grader.gradebook.adjusting import summaries
-from grader.gradebook.standing import ClassStanding, Standing
+from grader.gradebook.decision_text import decisions_in_force
+from grader.gradebook.grade_table import GradeTable, StudentGrades
 from grader.results import as_mark
 
 
@@ -23,42 +22,24 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if is_formula and cell != "-" else cell
 
 
-def grades_header(lessons: Sequence[Lesson]) -> list[str]:
-    return [
-        "id",
-        "name",
-        "score",
-        "max_score",
-        "raw_score",
-        *(each.id for each in lessons),
-        "missing",
-        "flags",
-        "adjustments",
-    ]
+def grades_csv(table: GradeTable, with_absent: bool = False) -> list[list[str]]:
+    """Return the rows of grades.csv, the header first. By default it leaves out those who never handed anything in."""
+    lessons = [each.id for each in table.lessons]
+    header = ["id", "name", "score", "max_score", "raw_score", *lessons, "missing", "flags", "adjustments"]
+    decisions = decisions_in_force(table.book, table.students)
+    rows = (row for row in table if with_absent or row.student.number not in table.absent)
+    return [header, *(_grades_row(row, decisions[row.student.number]) for row in rows)]
 
 
-def grades_row(standing: Standing) -> list[str]:
+def _grades_row(row: StudentGrades, decisions: Sequence[str]) -> list[str]:
     """What nobody could grade has an empty cell, which is not the same as 0."""
-    result = standing.result
-    totals = [as_mark(number) * standing.has_total for number in (result.score, result.max_score, result.raw_score)]
-    marks = [mark.shown for mark in result.lessons.values()]
-    missing = " ".join(
-        lesson for lesson, mark in result.lessons.items() if mark.status == "missing" and not mark.optional
-    )
+    totals = [as_mark(number) if row.has_total else "" for number in (row.score, row.max_score, row.raw_score)]
     return [
-        result.id,
-        result.name,
+        row.student.username,
+        row.student.name,
         *totals,
-        *marks,
-        missing,
-        " | ".join([*result.flags, *(f"{each} awaits marking." for each in standing.awaiting)]),
-        " | ".join(summaries(standing.decisions)),
-    ]
-
-
-def zero_rows(standing: ClassStanding) -> list[list[str]]:
-    """For those on the roster who handed in nothing."""
-    marks = ["not taken" if lesson.optional else "0" for lesson in standing.lessons]
-    return [
-        [each.id, each.name, "0", as_mark(standing.max_score), "0", *marks, "all", "", ""] for each in standing.absent
+        *(cell.shown for cell in row.cells.values()),
+        " ".join(lesson for lesson, cell in row.cells.items() if cell.status == "missing" and not cell.optional),
+        " | ".join([*row.flags, *(f"{each} awaits marking." for each in row.awaiting)]),
+        " | ".join(decisions),
     ]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jinja2
 
+from grader.reports.summary import cell_mark, cell_state
 from grader.results import as_mark
 from grader.student.devices import device_line
 
@@ -25,7 +26,7 @@ def prepared(loader: jinja2.BaseLoader) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(mark=as_mark, prose=_prose)
+    environment.filters.update(mark=as_mark, prose=_prose, cell_mark=cell_mark, cell_state=cell_state)
     # The server gives the same pages its own layout.
     environment.globals.update(device_line=device_line, look=_LOOK.read_text(encoding="utf-8"), layout="base.html")
     return environment

@@ -1,6 +1,7 @@
 """Hands work in to a course's server."""
 
 import json
+import re
 import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -53,8 +54,9 @@ def _hand_in(server: str, token: str, lesson: Lesson, files: Mapping[str, str]) 
     address = urlsplit(server)
     if address.scheme not in ("http", "https") or not address.netloc:
         raise UserError("--server should be written like https://course.example.edu.")
+    in_class = re.match(r"/c/[^/]+", address.path)  # The address of any of a class's pages will do.
     request = urllib.request.Request(
-        f"{address.scheme}://{address.netloc}/api/lessons/{quote(lesson.id)}/submit",
+        f"{address.scheme}://{address.netloc}{in_class[0] if in_class else ''}/api/lessons/{quote(lesson.id)}/submit",
         json.dumps({"files": files}).encode(),
         {"Content-Type": "application/json"},
     )

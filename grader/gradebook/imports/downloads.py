@@ -117,7 +117,9 @@ def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.I
         models.Attempt.objects.filter(id__in=batch, saved__lt=download.saved).update(saved=download.saved)
     if not _has_news(book, plan):
         return None
-    summary = f"{download.kind}; {len(plan.attempts)} attempts, {plan.new_attempts} new; {len(plan.added)} students added"
+    summary = (
+        f"{download.kind}; {len(plan.attempts)} attempts, {plan.new_attempts} new; {len(plan.added)} students added"
+    )
     source = models.Import.objects.create(
         klass_id=book.id, kind=models.Import.DOWNLOAD, name=download.name, summary=summary, author=author
     )

@@ -60,8 +60,12 @@ def _return_or_create(book: Gradebook, everyone: ClassList, newcomers: Sequence[
     """Someone whose import was undone gets their old enrolment back, with whatever had been decided about them."""
     if not newcomers:
         return {}
-    removed = models.Account.objects.filter(enrolment__klass=book.id, enrolment__status=Enrolment.REMOVED).order_by("id")
-    earlier = {row[:3]: row[3:] for row in removed.values_list("system", "key", "name", "enrolment", "enrolment__username")}
+    removed = models.Account.objects.filter(enrolment__klass=book.id, enrolment__status=Enrolment.REMOVED).order_by(
+        "id"
+    )
+    earlier = {
+        row[:3]: row[3:] for row in removed.values_list("system", "key", "name", "enrolment", "enrolment__username")
+    }
     found, usernames = {}, {}
     for each in newcomers:
         number, username = earlier.get((each.account.system, each.account.id, each.account.name), (None, ""))
@@ -74,5 +78,8 @@ def _return_or_create(book: Gradebook, everyone: ClassList, newcomers: Sequence[
             usernames[everyone.claim_username(each.account)] = each
     Enrolment.objects.bulk_create(Enrolment(klass_id=book.id, username=each, first_username=each) for each in usernames)
     for batch in batches(list(usernames), 900):  # SQLite before 3.35 does not say which numbers new rows got.
-        found |= {usernames[name]: id for id, name in book.enrolments().filter(username__in=batch).values_list("id", "username")}
+        found |= {
+            usernames[name]: id
+            for id, name in book.enrolments().filter(username__in=batch).values_list("id", "username")
+        }
     return found

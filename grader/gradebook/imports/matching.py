@@ -81,7 +81,9 @@ class _Matcher:
         """Find an account that the class has seen before."""
         number = self.everyone.by_account.get((account.system, account.id))
         for value in _values(account, "moodle"):
-            fitting = (each for each in reversed(self.everyone.by_moodle_number.get(value, ())) if self._holds(each, account))
+            fitting = (
+                each for each in reversed(self.everyone.by_moodle_number.get(value, ())) if self._holds(each, account)
+            )
             number = number or next((each.enrolment for each in fitting), None)
         return Match(account, self.everyone.holders[number], number) if number else None
 
@@ -117,12 +119,19 @@ def match_authors(everyone: ClassList, accounts: Sequence[Account], lessons: Col
     ]
     claims = Counter((each.student, each.account.system) for each in matches if each.student)
     for each in matches:
-        if each.student and not each.enrolment and each.account.system != FOLDERS and claims[each.student, each.account.system] > 1:
+        if (
+            each.student
+            and not each.enrolment
+            and each.account.system != FOLDERS
+            and claims[each.student, each.account.system] > 1
+        ):
             each.decline(f"Another student in the same download also fits {each.student}")
     return matches
 
 
-def _match_newcomer(matcher: _Matcher, account: Account, found: Collection[Student | None], is_numbered_as_before: bool) -> Match:
+def _match_newcomer(
+    matcher: _Matcher, account: Account, found: Collection[Student | None], is_numbered_as_before: bool
+) -> Match:
     everyone = matcher.everyone
     candidates = next(filter(None, _candidates(everyone, account)), set())
     if account.system == STRAY:
@@ -167,7 +176,9 @@ def match_rows(everyone: ClassList, rows: Sequence[Account], lessons: Collection
     for position, each in enumerate(matches):
         if not (each.student or each.doubt):
             namesakes = everyone.by_name.get(name_key(each.account.name), ())
-            eligible = (x for x in namesakes if x not in taken and not x.listed and set(_KNOWN_BY_NAME) & set(x.accounts))
+            eligible = (
+                x for x in namesakes if x not in taken and not x.listed and set(_KNOWN_BY_NAME) & set(x.accounts)
+            )
             suggestion = matcher.by_name(each.account, eligible)
             matches[position] = suggestion if suggestion.student else each
     return matches
@@ -179,7 +190,12 @@ def _take(match: Match, student: Student) -> bool:
         match.student = student
         return True
     systems = {system for each in (match.student, *match.also) for system in each.accounts}
-    if student.listed or student.has_sign_in or systems & set(student.accounts) or not names_agree(student.name, match.account.name):
+    if (
+        student.listed
+        or student.has_sign_in
+        or systems & set(student.accounts)
+        or not names_agree(student.name, match.account.name)
+    ):
         return False
     match.also.append(student)
     return True

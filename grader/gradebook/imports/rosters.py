@@ -87,8 +87,13 @@ def _problem(everyone: ClassList, match: Match) -> str:
         return f"The row of {who} is left out. {match.doubt}."
     if not student and (role := everyone.staff.get(row.id.casefold())):
         return f"The row of {who} is left out, because that id is on the staff, as {role}."
-    if student and (student.listed or student.has_sign_in) and not any(
-        names_agree(name, row.name) for name in (student.name, student.last_row.name if student.last_row else student.name)
+    if (
+        student
+        and (student.listed or student.has_sign_in)
+        and not any(
+            names_agree(name, row.name)
+            for name in (student.name, student.last_row.name if student.last_row else student.name)
+        )
     ):
         return f"The row of {who} is left out, because that id is {student.name}'s. If they are one person, correct the name first."
     return ""
@@ -105,7 +110,9 @@ def apply_roster(
     is_known = all(each.student and each.student.last_row == each.account and not each.also for each in plan.matches)
     if is_known and not (dropped or returning):
         return None
-    summary = f"{len(plan.matches)} listed, {len(plan.added)} added, {len(dropped)} dropped, {len(returning)} brought back"
+    summary = (
+        f"{len(plan.matches)} listed, {len(plan.added)} added, {len(dropped)} dropped, {len(returning)} brought back"
+    )
     source = models.Import.objects.create(
         klass_id=book.id, kind=models.Import.ROSTER, name=plan.roster.name, summary=summary, author=author
     )

@@ -5,7 +5,7 @@ import os
 import sysconfig
 import warnings
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -14,33 +14,33 @@ from nbgrader.apps.baseapp import NbGrader
 from nbgrader.coursedir import CourseDirectory
 
 from grader.course import Lesson
-from grader.course.manifest import Manifest
 from grader.errors import UserError
-from grader.gradebook.marks import Mark
-from grader.gradebook.standing import ClassStanding, Standing
+from grader.gradebook.class_list import ClassList
+from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.mark_details import StudentDetails, with_details
+from grader.gradebook.rules.marks import Mark
 from grader.platforms.exporting import Export, obstacle_to_export
 from grader.platforms.nbgrader.download import SYSTEM
 from grader.platforms.parts import marks_by_part
 
 
-def write_marks(standing: ClassStanding, root: Path, assignment: str) -> Export:
+def write_marks(grades: GradeTable, root: Path, assignment: str) -> Export:
     export = Export()
     # nbgrader's own use of SQLAlchemy draws warnings, which an instructor can do nothing about.
     with warnings.catch_warnings(action="ignore"), _open(root) as book:
-        lessons = _lessons_of(book, assignment, standing.lessons)
+        lessons = _lessons_of(book, assignment, grades.lessons)
         marked = {each.student_id for each in book.assignment_submissions(assignment)}
-        accounts = standing.book.accounts(system=SYSTEM)
-        for student in ClassStanding(standing.book, lessons):
-            id = next((accounts[each].id for each in student.person.accounts if each in accounts), student.person.id)
-            if obstacle := _obstacle(student):
+        everyone, grades = ClassList(grades.book).students, GradeTable(grades.book, lessons)
+        for student in with_details(grades, [row for row in grades if row.student.number not in grades.absent]):
+            person = student.grades.student
+            id = everyone[person.number].accounts.get(SYSTEM, [person.username])[0]
+            if obstacle := _obstacle(student.grades):
                 earlier = "; nbgrader still has their earlier marks" * (id in marked)
-                export.left_out.append(f"{student.person}: {obstacle}{earlier}")
+                export.left_out.append(f"{person}: {obstacle}{earlier}")
                 continue
             book.update_or_create_student(id)
-            if _write(
-                book.update_or_create_submission(assignment, id), student, lessons, standing.book.course.manifest
-            ):
-                export.remarks.append(f"{student.person}: nbgrader's late penalty is removed, as our marks are final.")
+            if _write(book.update_or_create_submission(assignment, id), student, lessons, grades.book.zone):
+                export.remarks.append(f"{person}: nbgrader's late penalty is removed, as our marks are final.")
             export.remarks += _differences(book.find_submission(assignment, id), student, lessons)
             book.db.commit()
             export.count += 1
@@ -48,10 +48,10 @@ def write_marks(standing: ClassStanding, root: Path, assignment: str) -> Export:
     return export
 
 
-def _write(submission: Any, student: Standing, lessons: list[Lesson], manifest: Manifest) -> bool:
+def _write(submission: Any, student: StudentDetails, lessons: list[Lesson], zone: tzinfo) -> bool:
     """Says whether there was a late penalty, which nbgrader had worked out from the marks that these replace."""
-    stamps = [mark.counted.chosen.version.origin.stamp for mark in student.marks.values() if mark.counted]
-    if times := [moment for stamp in stamps if stamp and (moment := stamp.moment(manifest))]:
+    stamps = [mark.counted.chosen.hand_in.origin.stamp for mark in student.marks.values() if mark.counted]
+    if times := [moment for stamp in stamps if stamp and (moment := stamp.moment(zone))]:
         submission.timestamp = max(times).astimezone(UTC).replace(tzinfo=None)
     pages, had_penalty = {page.name: page for page in submission.notebooks}, False
     for lesson in lessons:
@@ -64,14 +64,14 @@ def _write(submission: Any, student: Standing, lessons: list[Lesson], manifest: 
     return had_penalty
 
 
-def _differences(submission: Any, student: Standing, lessons: list[Lesson]) -> Iterator[str]:
+def _differences(submission: Any, student: StudentDetails, lessons: list[Lesson]) -> Iterator[str]:
     """Why nbgrader may show another mark than ours."""
     stems = {lesson.stem for lesson in lessons}
     grades = [grade for page in submission.notebooks if page.name in stems for grade in page.grades]
     if by_hand := [grade.name for grade in grades if grade.manual_score is not None or grade.extra_credit]:
-        yield f"{student.person}: what was given by hand in nbgrader still counts there, for {', '.join(by_hand)}."
-    if any(result.score > round(result.max_score, 2) for result in student.result.lessons.values()):
-        yield f"{student.person}: the part of a bonus that is above the maximum is left out. Add it as extra credit."
+        yield f"{student.grades.student}: what was given by hand in nbgrader still counts there, for {', '.join(by_hand)}."
+    if any(result.score > round(result.max_score, 2) for result in student.grades.cells.values()):
+        yield f"{student.grades.student}: the part of a bonus that is above the maximum is left out. Add it as extra credit."
 
 
 def _cells(lesson: Lesson) -> dict[str, float]:
@@ -107,15 +107,16 @@ def _lessons_of(book: Any, assignment: str, graded: list[Lesson]) -> list[Lesson
     return lessons
 
 
-def _obstacle(student: Standing) -> str | None:
-    results = student.result.lessons.values()
-    if student.handed_in_nothing:
+def _obstacle(row: StudentGrades) -> str:
+    if row.handed_in_nothing:
         return "no submission"
-    if any(result.excused for result in results):
-        return obstacle_to_export(student) or "excused, which nbgrader cannot record"
-    if any(each.kind == "override" and each.lesson is None for each in student.decisions):
-        return obstacle_to_export(student) or "their total is overridden, and nbgrader has marks for cells only"
-    return obstacle_to_export(student)
+    if obstacle := obstacle_to_export(row):
+        return obstacle
+    if any(cell.excused for cell in row.cells.values()):
+        return "excused, which nbgrader cannot record"
+    if any(cell.status == "not_due" for cell in row.cells.values()):
+        return "some of their work is not due yet"
+    return "their total is overridden, and nbgrader has marks for cells only" if row.total_overridden else ""
 
 
 def _final_marks(lesson: Lesson, mark: Mark) -> dict[str, float]:

@@ -3,11 +3,12 @@
 from django.db import models
 from django.utils import timezone
 
-from grader.server.models import Member
+from grader.gradebook.models import Class, Enrolment
 
 
 class Platform(models.Model):
-    id = models.BigAutoField(primary_key=True)
+    """An LMS that is registered for one or more classes."""
+
     issuer = models.TextField()
     client_id = models.TextField()
     login_url = models.TextField()
@@ -15,6 +16,7 @@ class Platform(models.Model):
     keys_url = models.TextField()
     audience = models.TextField(default="")  # of a request for a token, if that is not its address
     trusts_emails = models.BooleanField(default=False)
+    classes: "models.ManyToManyField[Class, models.Model]" = models.ManyToManyField(Class)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["issuer", "client_id"], name="one_platform"),)
@@ -23,12 +25,13 @@ class Platform(models.Model):
 class LmsCourse(models.Model):
     """Any teacher at the institution can add the tool to theirs, so it lets nobody in until it is approved."""
 
-    id = models.BigAutoField(primary_key=True)
     platform = models.ForeignKey(Platform, models.CASCADE)
     deployment = models.TextField()
     context = models.TextField()
     title = models.TextField(default="")
     opened_by = models.TextField(default="")
+    klass = models.ForeignKey(Class, models.SET_NULL, null=True)  # that it was last approved for
+    klass_id: str | None
     approved = models.BooleanField(default=False)
     is_canvas = models.BooleanField(default=False)
     members_url = models.TextField(default="")
@@ -40,25 +43,17 @@ class LmsCourse(models.Model):
 
 
 class LmsUser(models.Model):
-    """Someone who is a student in one course and staff in another is two members."""
+    """Someone whom an LMS's course has sent, and their place in its class."""
 
-    id = models.BigAutoField(primary_key=True)
-    issuer = models.TextField()
-    subject = models.TextField()
-    is_staff = models.BooleanField()
-    member = models.ForeignKey(Member, models.PROTECT)
-
-    class Meta:
-        constraints = (models.UniqueConstraint(fields=["issuer", "subject", "is_staff"], name="one_lms_user"),)
-
-
-class Enrolment(models.Model):
-    id = models.BigAutoField(primary_key=True)
     course = models.ForeignKey(LmsCourse, models.CASCADE)
-    user = models.ForeignKey(LmsUser, models.CASCADE)
+    subject = models.TextField()  # the LMS's own id for them
+    is_staff = models.BooleanField()  # Someone who has been both staff and a student has two places.
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE)
+    enrolment_id: int
+    has_left = models.BooleanField(default=False)  # The LMS's roster no longer lists them.
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["course", "user"], name="one_enrolment"),)
+        constraints = (models.UniqueConstraint(fields=["course", "subject", "is_staff"], name="one_lms_user"),)
 
 
 class Launch(models.Model):
@@ -74,7 +69,6 @@ class Launch(models.Model):
 class Column(models.Model):
     """A line item in the LMS's gradebook."""
 
-    id = models.BigAutoField(primary_key=True)
     course = models.ForeignKey(LmsCourse, models.CASCADE)
     lesson = models.TextField()
     url = models.TextField(default="")  # empty until it is found or made
@@ -83,9 +77,8 @@ class Column(models.Model):
 class Delivery(models.Model):
     """One student's mark, on its way to one column."""
 
-    id = models.BigAutoField(primary_key=True)
-    enrolment = models.ForeignKey(Enrolment, models.CASCADE)
-    enrolment_id: int
+    user = models.ForeignKey(LmsUser, models.CASCADE)
+    user_id: int
     column = models.ForeignKey(Column, models.CASCADE)
     column_id: int
     wanted = models.TextField(default="")  # as "4.5 / 5"; empty while it is held
@@ -98,4 +91,4 @@ class Delivery(models.Model):
     retry_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = (models.UniqueConstraint(fields=["enrolment", "column"], name="one_delivery"),)
+        constraints = (models.UniqueConstraint(fields=["user", "column"], name="one_delivery"),)

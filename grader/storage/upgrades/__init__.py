@@ -1,0 +1,1 @@
+"""Carries gradebooks in earlier formats over to the present one. Nothing else knows those formats."""
