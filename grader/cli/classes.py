@@ -56,8 +56,8 @@ def new(
             ]
         staff = ", ".join(book.enrolments().values_list("username", flat=True))
         invite = f"For a link that signs you in: attnlab invite YOUR-ID --role instructor --class {book.id}"
-        started = f"Started the class {book.id}, on the course {book.course.manifest.title}. Its pages are under /c/{book.id}/."
-        say(started, *shifted, f"Its staff: {staff}." if staff else invite)
+        started = f"Started the class {book.id}, on the course {book.course.manifest.title}."
+        say(f"{started} Its pages are under /c/{book.id}/.", *shifted, f"Its staff: {staff}." if staff else invite)
 
 
 @class_.command("list")
@@ -74,9 +74,8 @@ def list_(out: Path, database: str | None) -> None:
     with open_database(Location(out, database), say):
         for book in (Gradebook(out, row) for row in models.Class.objects.order_by("made")):
             source = classes.source_of(book) or "its folder is gone"
-            say(
-                f"{book.id}\t{book.row.title}\t{book.students().count()} students\t{book.written.manifest.id} ({source})"
-            )
+            size, course = book.students().count(), book.written.manifest.id
+            say(f"{book.id}\t{book.row.title}\t{size} students\t{course} ({source})")
 
 
 @click.command()

@@ -66,7 +66,7 @@ def _first_class(place: Place, tell: Say) -> Gradebook:
 
 
 def edited_course(book: Gradebook, chosen: Path | None) -> Course | None:
-    """Load the course as it is in its folder now: the chosen folder, else the class's own. None means that it is gone."""
+    """Load the course as it is now, from the chosen folder or else the class's own. Return None if that is gone."""
     own, nearest = classes.source_of(book), nearest_root(Path.cwd())
     course = find_course(chosen) if chosen else Course.load(own) if own else None
     if not chosen and nearest not in (None, SHIPPED, own) and models.Class.objects.count() == 1:

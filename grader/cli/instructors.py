@@ -75,9 +75,8 @@ def grade(
     with open_class(place, say, create=bool(submissions or roster)) as book:
         edited = edited_course(book, place.course)
         course = edited or book.written
-        say(
-            f"Course: {course.manifest.title} ({edited.root if edited else 'its folder is gone, so this is the kept copy'})"
-        )
+        where = edited.root if edited else "its folder is gone, so this is the kept copy"
+        say(f"Course: {course.manifest.title} ({where})")
         chosen = course.select(lesson_names)
         downloads = [read_download(path, course, ignored=place.out) for path in submissions]
         for download in downloads:

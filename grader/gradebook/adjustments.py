@@ -155,7 +155,7 @@ def _target(book: Gradebook, decision: Decision, student: int, mark: Mark) -> Ad
             raise UserError(f"{mark.lesson.id} is still being graded, so there is no mark to accept yet.")
         target.flags = mark.result.flags
     elif decision.kind in ("extend", "submitted", "points"):
-        target.attempt_id = decision.attempt or _attempt_in_question(mark)  # type: ignore[attr-defined]
+        target.attempt_id = decision.attempt or _attempt_in_question(mark)
     return target
 
 
@@ -200,7 +200,7 @@ def record_about_person(
             if known:
                 decision, other = replace(decision, kind="same"), Enrolment.objects.get(id=known.pop())
         decision = _checked_about_person(book, enrolment, decision, other)
-        decision = _save(book, decision, [AdjustmentTarget(enrolment=enrolment)], other and other.pk)
+        decision = _save(book, decision, [AdjustmentTarget(enrolment=enrolment)], other.pk if other else None)
         update_enrolments(book, [enrolment.pk], _cause(decision))
         enrolment.refresh_from_db()
     return decision

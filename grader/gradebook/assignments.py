@@ -1,4 +1,4 @@
-"""Changes how lessons are set in a class: their dates and policy, whether they count, and whether marks are released."""
+"""Changes how lessons are set in a class: their dates and policy, whether they count, and the release of marks."""
 
 from collections.abc import Collection, Mapping
 from typing import Any

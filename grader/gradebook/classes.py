@@ -69,7 +69,7 @@ def dates_of(book: Gradebook) -> list[datetime]:
 
 
 def usual_shift(book: Gradebook) -> int:
-    """Return the days to shift a copy's dates by: the fewest whole weeks that start it after today and after the original."""
+    """Return how many days later a copy starts: the fewest whole weeks that put it after today and the original."""
     if not (dates := dates_of(book)):
         return 0
     return 7 * (floor((max(dates[-1], timezone.now()) - dates[0]) / timedelta(weeks=1)) + 1)

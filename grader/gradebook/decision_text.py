@@ -69,7 +69,7 @@ def _listed(book: Gradebook, targets: Sequence[models.AdjustmentTarget]) -> List
     """Sum up some targets of one decision. While any is in force, those that were withdrawn are left out."""
     adjustment, in_force = targets[0].adjustment, [each for each in targets if not each.withdrawn]
     shown = in_force or targets
-    decision = Decision(*(getattr(adjustment, name) for name in _FIELDS), number=adjustment.pk)  # type: ignore[misc]
+    decision = Decision(**{name: getattr(adjustment, name) for name in _FIELDS}, number=adjustment.pk)
     lessons = list(dict.fromkeys(book.lesson_ids[each.assignment_id] for each in shown if each.assignment_id))
     people = list(dict.fromkeys(each.enrolment_id for each in shown if each.enrolment_id))
     return Listed(decision, adjustment.made, lessons, people, bool(in_force), shown[0].withdrawn_by)

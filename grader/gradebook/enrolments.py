@@ -118,7 +118,7 @@ def _derive(numbers: Sequence[int], joined: dict[int, int]) -> list[Enrolment]:
 def _holder(number: int, joined: dict[int, int], present: Collection[int]) -> int:
     """Follow the joinings from a student to the one who holds their grades."""
     chain = [number]
-    while number in present and (other := joined.get(chain[-1])) in present:
+    while number in present and (other := joined.get(chain[-1])) and other in present:
         if other in chain:
             raise UserError("Those two are joined the other way round already.")
         chain.append(other)

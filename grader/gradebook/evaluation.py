@@ -136,7 +136,8 @@ class Plan:
         if fresh:
             item.reading, item.questions = fresh, questions_digest(self._lessons[item.lesson])
         if old := item.under_review:  # Its code stays as it was read, so that no newer attnlab moves its mark unseen.
-            answers = fresh.answers if fresh else dict(old.writtenanswer_set.values_list("question", "text"))  # type: ignore[attr-defined]
+            stored = models.WrittenAnswer.objects.filter(evaluation=old).values_list("question", "text")
+            answers = fresh.answers if fresh else dict(stored)
             item.reading = Reading(unpack(old.code, Contents), answers)
             item.questions = item.questions if fresh else old.questions
 

@@ -115,7 +115,8 @@ class Facts:
         found = defaultdict(list)
         for row in rows.values_list(*columns, *(f"adjustment__{name}" for name in _ADJUSTMENT)):
             enrolment, lesson, number = row[0], self._book.lesson_ids[row[1]], row[2]
-            decision = Decision(*row[7:], lesson, *row[3:7], number, enrolment is None)
+            fields: list[Any] = [*row[7:], lesson, *row[3:7], number, enrolment is None]
+            decision = Decision(*fields)
             found[self.owners.get(enrolment), lesson].append(decision)
         return found
 
@@ -201,7 +202,7 @@ class _Evaluations:
         """Give an attempt what was found in it, unless it has yet to be read for the questions that are asked now."""
         if number is None:
             return
-        *found, result, looked_for = self._rows[number]
+        _, has_code, begun, code_digest, notes, flags, result, looked_for = self._rows[number]
         if not questions or questions == looked_for:
-            hand_in.found = Found(*found, self._answers[number])  # type: ignore[call-arg]
+            hand_in.found = Found(number, has_code, begun, code_digest, notes, flags, self._answers[number])
             hand_in.graded, hand_in.result_number = self._results.get(result), result

@@ -101,9 +101,9 @@ def _announced(
     rows = models.Grade.objects.filter(enrolment__in=students)
     columns = "enrolment", "assignment", "released", "id", "announced", "announced_out_of"
     return {
-        (row[0], lesson, row[2]): row[3:]
+        (row[0], book.lesson_ids[row[1]], row[2]): row[3:]
         for row in rows.values_list(*columns)
-        if (lesson := book.lesson_ids.get(row[1])) in lessons
+        if book.lesson_ids.get(row[1]) in lessons
     }
 
 

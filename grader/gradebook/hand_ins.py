@@ -13,7 +13,7 @@ from grader.source.files import File
 def record_hand_in(
     book: Gradebook, enrolment: int, lesson: str, files: Sequence[File], saved: Sequence[File], at: datetime
 ) -> int:
-    """Store an attempt, and return its number. `saved` are the student's other files that it may import, as they are now."""
+    """Store an attempt, and return its number. `saved` are the student's other files, which it may import."""
     (own, contents), (others, more) = attempt_files.listed(list(files)), attempt_files.listed(list(saved))
     with book.writing():
         blobs.store(contents | more)

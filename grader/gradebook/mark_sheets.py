@@ -83,7 +83,11 @@ def _answers_given(book: Gradebook) -> set[tuple[int | None, str, str, str]]:
     answer = "evaluation__writtenanswer"
     columns = "enrolment", "enrolment__joined_to", "assignment__lesson", f"{answer}__question", f"{answer}__digest"
     rows = book.submissions().values_list(*columns)
-    return {(who, *rest) for own, holder, *rest in rows for who in (holder or own, None)}
+    return {
+        (who, lesson, question, digest)
+        for own, holder, lesson, question, digest in rows
+        for who in (holder or own, None)
+    }
 
 
 def record_markings(book: Gradebook, markings: Sequence[Marking], author: str) -> int:

@@ -74,7 +74,8 @@ class Question:
 
     def __init__(self, book: Gradebook, lesson: Lesson, question: WrittenQuestion) -> None:
         self.book, self.lesson, self.question = book, lesson, question
-        self._where = {"assignment": book.assignments[lesson.id], "question": question.id}
+        self._assignment = book.assignments[lesson.id]
+        self._where = {"assignment": self._assignment, "question": question.id}
 
     def rubric(self) -> Rubric:
         if not (rubric := rubrics_of(self.book, self.lesson.id).get(self.question.id)):
@@ -149,14 +150,12 @@ class Question:
         """Return everyone whose grade may rest on an answer, whether or not it is their latest."""
         if digest == answer_digest(""):  # It is nowhere written, and is the answer of everyone who gave none.
             written = models.WrittenAnswer.objects.filter(question=self.question.id).values("evaluation")
-            submissions = models.Submission.objects.filter(assignment=self._where["assignment"]).exclude(
-                evaluation__in=written
-            )
-            graded = models.Grade.objects.filter(assignment=self._where["assignment"], submission=None)
+            submissions = models.Submission.objects.filter(assignment=self._assignment).exclude(evaluation__in=written)
+            graded = models.Grade.objects.filter(assignment=self._assignment, submission=None)
             return {*submissions.values_list("enrolment", flat=True), *graded.values_list("enrolment", flat=True)}
         written = models.WrittenAnswer.objects.filter(digest=digest).values("evaluation")
         rows = models.Submission.objects.filter(evaluation__in=written).values_list("enrolment", "assignment")
-        return {enrolment for enrolment, number in rows if number == self._where["assignment"].pk}
+        return {enrolment for enrolment, number in rows if number == self._assignment.pk}
 
     def _keep_items(self, keys: Sequence[str]) -> None:
         """A line of course.toml is stored once it is used, so that rewording it there takes nobody's points."""

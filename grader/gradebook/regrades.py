@@ -79,6 +79,5 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
         )
         adjustments.record(book, student, decision, [lesson])
         moved = [each.what for each in models.Change.objects.filter(enrolment=student).order_by("id")[before:]]
-    return moved or [
-        "Their present mark did not move: it is set by hand, or rests on another attempt, or that function lost nothing."
-    ]
+    why = "it is set by hand, or rests on another attempt, or that function lost nothing"
+    return moved or [f"Their present mark did not move: {why}."]

@@ -129,8 +129,8 @@ def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.I
     numbers = {each: each.enrolment or each.student.number for each in plan.matches if each.student}
     numbers |= dict(zip(accounts, enrol(book, plan.everyone, accounts, source), strict=True))
     recorder = _Recorder(book, plan, source, numbers)
-    for batch in batches(plan.attempts, 100):
-        recorder.record(batch)
+    for attempts in batches(plan.attempts, 100):
+        recorder.record(attempts)
     cause = f"the download {download.name}"
     update_enrolments(book, {*numbers.values(), *recorder.changed}, cause)
     ask_for_review(recorder.changed)

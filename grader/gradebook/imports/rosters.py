@@ -87,15 +87,11 @@ def _problem(everyone: ClassList, match: Match) -> str:
         return f"The row of {who} is left out. {match.doubt}."
     if not student and (role := everyone.staff.get(row.id.casefold())):
         return f"The row of {who} is left out, because that id is on the staff, as {role}."
-    if (
-        student
-        and (student.listed or student.has_sign_in)
-        and not any(
-            names_agree(name, row.name)
-            for name in (student.name, student.last_row.name if student.last_row else student.name)
-        )
-    ):
-        return f"The row of {who} is left out, because that id is {student.name}'s. If they are one person, correct the name first."
+    if student and (student.listed or student.has_sign_in):
+        names = [student.name, student.last_row.name] if student.last_row else [student.name]
+        if not any(names_agree(name, row.name) for name in names):
+            advice = "If they are one person, correct the name first."
+            return f"The row of {who} is left out, because that id is {student.name}'s. {advice}"
     return ""
 
 

@@ -1,4 +1,4 @@
-"""Undoes a roster or a download. Nothing is deleted: what it brought stops counting, unless another import has it too."""
+"""Undoes a roster or a download. What it brought is kept, but stops counting unless another import has it too."""
 
 from django.db.models import Q
 from django.utils import timezone

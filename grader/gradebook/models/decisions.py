@@ -47,6 +47,7 @@ class AdjustmentTarget(models.Model):
     assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, db_index=False)  # null: who they are
     assignment_id: int | None
     attempt = models.ForeignKey(Attempt, models.PROTECT, null=True)  # that it was given for
+    attempt_id: int | None
     work = Text(default="")  # a hash of the work that staff saw
     through = models.BigIntegerField(default=0)  # the last submission that staff saw
     flags = Json(null=True)  # those that were accepted; null is all of them

@@ -107,6 +107,7 @@ class Submission(models.Model):
     sources: "models.ManyToManyField[Import, models.Model]" = models.ManyToManyField(Import)
     # A later import listed the group's members, and this student was not among them.
     replaced_by = models.ForeignKey(Import, models.SET_NULL, null=True, related_name="+")
+    replaced_by_id: int | None
     withdrawn = models.BooleanField(default=False)  # It is replaced, or all the imports that brought it are undone.
     evaluation = models.ForeignKey(Evaluation, models.PROTECT, null=True)
     evaluation_id: int | None

@@ -11,7 +11,7 @@ from nbgrader.api import Gradebook
 from grader.course import Course, Lesson
 from grader.course.files import write_file
 from grader.errors import UserError
-from grader.judging.digests import checks_digest
+from grader.judging.digests import lesson_digests
 from grader.judging.judge import Settings
 from grader.platforms.nbgrader.autograded import autograded_notebook
 from grader.platforms.parts import marks_by_part
@@ -112,7 +112,7 @@ def _save(page: Any, lesson: Lesson, result: LessonResult, answers: dict[str, st
 
 
 def _grade(course: Course, student: str, files: list[File], lessons: Sequence[Lesson]) -> dict[str, LessonResult]:
-    version = course.root, course.manifest.model_dump_json(), *(checks_digest(course, each) for each in course.lessons)
+    version = course.root, course.manifest.model_dump_json(), *lesson_digests(course).values()
     if version not in _warm:
         _close()
         _warm[version] = LocalWorkers(Settings(course), 1)

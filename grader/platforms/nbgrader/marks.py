@@ -66,12 +66,12 @@ def _write(submission: Any, student: StudentDetails, lessons: list[Lesson], zone
 
 def _differences(submission: Any, student: StudentDetails, lessons: list[Lesson]) -> Iterator[str]:
     """Why nbgrader may show another mark than ours."""
-    stems = {lesson.stem for lesson in lessons}
+    who, stems = student.grades.student, {lesson.stem for lesson in lessons}
     grades = [grade for page in submission.notebooks if page.name in stems for grade in page.grades]
     if by_hand := [grade.name for grade in grades if grade.manual_score is not None or grade.extra_credit]:
-        yield f"{student.grades.student}: what was given by hand in nbgrader still counts there, for {', '.join(by_hand)}."
+        yield f"{who}: what was given by hand in nbgrader still counts there, for {', '.join(by_hand)}."
     if any(result.score > round(result.max_score, 2) for result in student.grades.cells.values()):
-        yield f"{student.grades.student}: the part of a bonus that is above the maximum is left out. Add it as extra credit."
+        yield f"{who}: the part of a bonus that is above the maximum is left out. Add it as extra credit."
 
 
 def _cells(lesson: Lesson) -> dict[str, float]:
