@@ -11,6 +11,7 @@ from grader.gradebook import grade_cache, models
 from grader.gradebook.assignments import read_for_new_questions, set_lessons
 from grader.gradebook.basis import Basis, engine_digest
 from grader.gradebook.book import Gradebook
+from grader.gradebook.facts import with_joined
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.models import Proposal, Submission
 from grader.judging.digests import digest, lesson_digests
@@ -27,9 +28,13 @@ def is_shown_to_students(book: Gradebook) -> bool:
     return is_released or book.enrolments().exclude(person=None).exists()
 
 
-def untried(proposed: Gradebook, basis: Basis) -> QuerySet[Submission]:
-    """Select the submissions that still need a trial evaluation on this basis."""
-    return basis.outdated(proposed).filter(trial=None)
+def untried(proposed: Gradebook, basis: Basis, student: int | None = None) -> QuerySet[Submission]:
+    """Select the submissions, of the class or of one student, that still need a trial evaluation on this basis."""
+    submissions = proposed.submissions().exclude(to_do=Submission.GRADE)
+    if student:
+        submissions = submissions.filter(enrolment__in=list(with_joined([student])))
+    is_current = basis.is_current(proposed) | basis.is_current(proposed, "trial")
+    return submissions.exclude(id__in=submissions.filter(is_current).values("id"))
 
 
 def discard_other_trials(proposed: Gradebook, basis: Basis) -> None:
@@ -99,6 +104,8 @@ def adopt(book: Gradebook, version: str, basis: Basis | None, cause: str = "") -
     with book.writing():
         proposed = on_version(book, version)
         lessons = set(_lessons_affected(book, proposed))
+        if book.row.title == book.written.manifest.title:  # Staff have not given it one of their own.
+            book.row.title = proposed.written.manifest.title
         book.row.version_id = version
         if basis:
             book.row.engine = engine_digest()
