@@ -32,13 +32,13 @@ def _commands() -> list[click.Command]:
     for_students = [students.lab, students.check, students.hint, students.restore, students.submit, updates.update]
     if not find_spec("grader.gradebook"):  # The student edition has no more.
         return for_students
-    from grader.cli import authors, classes, exports, instructors, marks, publishing, serving
+    from grader.cli import authors, backups, classes, exports, instructors, marks, publishing, serving
 
     return [
         *for_students,
         *(instructors.grade, marks.adjust, marks.mark, exports.export, instructors.demo),
         *(classes.class_, classes.history, classes.undo),
-        *(serving.serve, serving.invite),
+        *(serving.serve, serving.invite, backups.backup),
         *(publishing.release, publishing.site, publishing.copy),
         *(authors.new, authors.import_, authors.verify),
     ]
