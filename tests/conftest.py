@@ -14,6 +14,7 @@ from grader.cli import grading, main
 from grader.course import Limits
 from grader.judging.judge import Judge, Settings
 from grader.workers.jobs import Graded
+from grader.workers.pool import grade_class
 
 # Tests run side by side, and PyTorch's threads wait by spinning: two such processes slow each other tenfold.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -86,6 +87,13 @@ def cli(judge, tmp_path, monkeypatch):
     monkeypatch.setattr(grading, "grade_class", with_warm_judge)
     monkeypatch.chdir(tmp_path)
     return run
+
+
+@pytest.fixture
+def cli_with_workers(cli, monkeypatch):
+    """Like `cli`, with real workers. The warm judge has the shipped course's checks, and cannot see an edit to them."""
+    monkeypatch.setattr(grading, "grade_class", grade_class)
+    return cli
 
 
 @pytest.fixture

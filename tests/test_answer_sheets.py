@@ -9,9 +9,9 @@ from grader.course import Course
 from grader.course.manifest import Manifest
 from grader.course.starters import answer_sheet_of
 from grader.course.text import parse_toml
-from grader.gradebook.kept_files import from_texts
 from grader.publish.notebooks.lessons import make_notebook
 from grader.publish.workbooks import colab_notebook
+from grader.source.files import from_texts
 from grader.source.written import written_answers
 
 TURNED_ON = (ROOT / "course.toml").read_text().replace("# ask_all_questions", "ask_all_questions")

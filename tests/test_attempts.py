@@ -96,7 +96,8 @@ def test_the_gradebook_keeps_its_course(term, tmp_path, monkeypatch):
     term.cli("grade")
     assert term.marks() == {"a": "4"}
     Path("course").rename("elsewhere")
-    assert "which is gone" in term.cli("grade", exits=2)
+    assert "its folder is gone" in term.cli("grade", "--regrade")
+    assert term.marks() == {"a": "4"}
 
 
 @pytest.mark.parametrize("command", [["grade"], ["export", "csv"], ["adjust", "b", "--accept", "--reason", "x"]])
@@ -153,8 +154,10 @@ def test_an_extension_given_before_the_work_follows_the_student(term):
     Path("roster.csv").write_text("Username,Name\nmq,Mara Quill\nbt,Bo Tarn\n")
     term.grade({f"1-88 - Mara Quill - Mar 4, 2031 907 AM/{FILE}": RIGHT}, "--roster", "roster.csv")
     term.adjust("Bo Tarn", "--extend", "7")
-    assert "bt Bo Tarn: is now 2" in term.grade({f"2-88 - Bo Tarn - Mar 8, 2031 907 AM/{FILE}": RIGHT})
-    assert (term.marks(), Path("results/feedback/bt.html").exists()) == ({"1": "5", "2": "5"}, False)
+    said = term.grade({f"2-88 - Bo Tarn - Mar 8, 2031 907 AM/{FILE}": RIGHT})
+    assert "bt Bo Tarn: also has the work of 2 Bo Tarn (Brightspace, going by the name)" in said
+    assert term.marks() == {"mq": "5", "bt": "5"}
+    assert sorted(path.name for path in Path("results/feedback").iterdir()) == ["bt.html", "mq.html"]
 
 
 def test_decisions_about_the_absent_reach_the_plain_canvas_upload(term):

@@ -38,7 +38,7 @@ def home(tmp_path_factory):
 
 def saved(out):
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{out}/gradebook.sqlite?mode=ro", uri=True)) as db:
-        return db.execute("SELECT count(*) FROM gradebook_version WHERE result != ''").fetchone()[0] // 2
+        return db.execute("SELECT count(*) FROM gradebook_submission WHERE to_do = ''").fetchone()[0] // 2
     return 0
 
 
@@ -75,7 +75,7 @@ def test_kills_at_random_moments_lose_nothing(home):
 def test_a_full_disk_gives_a_clear_error_and_leaves_the_gradebook_whole(home):
     out, whole = home / "full", home / "calm/gradebook.sqlite"
     with closing(sqlite3.connect(whole)) as db:
-        (results,) = db.execute("SELECT sum(length(record)) FROM gradebook_result").fetchone()
+        (results,) = db.execute("SELECT sum(length(detail)) FROM gradebook_result").fetchone()
     room = whole.stat().st_size - results // 2  # For everyone's work, and about half of the results.
 
     def fill_the_disk():

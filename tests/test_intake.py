@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 from grader.course import Course
 from grader.course.dates import parse_time
-from grader.errors import UserError
 from grader.intake.downloads import read_folder
-from grader.intake.roster import read_roster
+from grader.intake.roster_file import read_roster
 from grader.platforms.systems import read_download
 from grader.source import files
 from grader.source.choosing import read_work
@@ -168,8 +167,8 @@ CLEAN = 'ID,Name,Email\n007,"Quill, Zoë",zq@example.org\n'
 )
 def test_a_roster_reads_the_same_however_it_was_saved(tmp_path, saved):
     write_files(tmp_path, {"clean.csv": CLEAN, "saved.csv": saved})
-    assert read_roster(tmp_path / "saved.csv") == read_roster(tmp_path / "clean.csv")
-    assert read_roster(tmp_path / "saved.csv")[0].name == "Quill, Zoë"
+    assert read_roster(tmp_path / "saved.csv").people == read_roster(tmp_path / "clean.csv").people
+    assert read_roster(tmp_path / "saved.csv").people[0].name == "Quill, Zoë"
 
 
 @pytest.mark.parametrize(
@@ -177,13 +176,13 @@ def test_a_roster_reads_the_same_however_it_was_saved(tmp_path, saved):
     [
         ("007,Zoë\n", "no header row"),
         (zipped({"a": ""}), "save it as CSV"),
-        ("ID,Name\n7,Quill, Zoë\n", "more cells"),
+        ("ID,Name\n6,Bo\n7,Quill, Zoë\n", "more cells"),
         ("ID,Name\n7,A\n7,B\n", "both A and B"),
     ],
 )
-def test_a_bad_roster_gets_its_cause(tmp_path, content, words):
-    with pytest.raises(UserError, match=words):
-        read_roster(write_files(tmp_path, {"roster.csv": content}) / "roster.csv")
+def test_a_bad_roster_gets_its_cause(cli, tmp_path, content, words):
+    write_files(tmp_path, {"roster.csv": content})
+    assert words in cli("grade", "--roster", "roster.csv", exits=2)
 
 
 @pytest.mark.parametrize(
@@ -216,6 +215,6 @@ def test_nbgraders_other_assignments_are_no_attempts(tmp_path):
 
 
 def test_the_servers_copies_of_a_course_share_what_was_handed_out():
-    with_dates = Course(COURSE.root, COURSE.manifest.with_due_dates({}))
+    with_dates = Course(COURSE.root, COURSE.manifest.model_copy(update={"due": datetime(2031, 3, 4, 17)}))
     assert handed_out(COURSE) is handed_out(with_dates)
     assert handed_out(COURSE) is not handed_out(Course.load(COURSE.root))

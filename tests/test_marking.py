@@ -8,11 +8,14 @@ from msgspec.structs import replace
 from terms import RIGHT, WRONG, blackboard
 
 from grader.cli.gradebooks import existing
-from grader.errors import UserError
-from grader.gradebook import commenting, marking, regrades
-from grader.gradebook.facts import MistakeRuling
-from grader.gradebook.marking import Overtaken, Verdict, revision
-from grader.gradebook.standing import ClassStanding
+from grader.cli.options import Place as GradebookPlace
+from grader.errors import Overtaken, UserError
+from grader.gradebook import assignments, comments, grade_cache, models, regrades
+from grader.gradebook.class_findings import class_findings
+from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.mark_details import details_of
+from grader.gradebook.marking import Question, Verdict, revision
+from grader.gradebook.rules.records import MistakeRuling
 from grader.results import Place
 
 QUESTION = """points = { project_qkv = 5 }
@@ -31,26 +34,31 @@ def handed(login, answer, code=RIGHT, day=1):
 class Desk:
     def __init__(self, book):
         self.book, self.lesson = book, book.course.lesson("L5.3")
-        self.about = book, self.lesson, self.lesson.asked[0]
-        self.people = {person.id: person for person in book.people()}
-        self.items = marking.rubric_of(*self.about[1:]).offered
+        self.question = Question(book, self.lesson, self.lesson.asked[0])
+        self.people = dict(book.students().values_list("username", "id"))
+        self.ids = {number: id for id, number in self.people.items()}
+        self.items = self.question.rubric().offered
 
     def piles(self):
-        found = marking.piles(ClassStanding(self.book, [self.lesson]), *self.about[1:])
-        return {"".join(person.id for person in pile.students): pile for pile in found}
+        found = map(self.question.pile, self.question.scores())
+        return {"".join(self.ids[number] for number in pile.students): pile for pile in found}
 
     def mark(self, pile, *items, author="ta", student=None, **verdict):
         given, seen = Verdict([each.key for each in items], **verdict), revision(pile.answer.marked)
-        return marking.mark_answer(*self.about, pile.answer.digest, given, author, seen=seen, student=student)
+        return self.question.mark(pile.answer.digest, given, author, seen=seen, student=student)
 
     def marks(self):
-        return {each.person.id: (each.result.score, bool(each.awaiting)) for each in ClassStanding(self.book)}
+        return {row.student.username: (row.score, bool(row.awaiting)) for row in GradeTable(self.book)}
+
+    def last_changes(self, count):
+        return [str(each) for each in models.Change.objects.order_by("id")][-count:]
 
 
 @contextmanager
 def desk():
-    with existing(Path("results"), None, None) as book:
+    with existing(GradebookPlace(Path("results"))) as book:
         yield Desk(book)
+        assert grade_cache.stale_grades(book) == []
 
 
 @pytest.fixture
@@ -77,7 +85,7 @@ def test_identical_and_blank_answers_are_marked_once_for_later_arrivals_too(aske
     with desk() as at:
         assert at.marks() == {"a": (7.5, 0), "b": (8, 0), "c": (0.6, 1), "d": (7.5, 0), "e": (5, 0)}
         assert at.piles().keys() == {"ad", "b", "c", "e"}
-        assert (at.piles()["b"].owner.id, at.piles()["ad"].answer.marked.author) == ("b", "ta")
+        assert (at.ids[at.piles()["b"].owner], at.piles()["ad"].answer.marked.author) == ("b", "ta")
     page = feedback(asked, "d")
     assert "Names the roles" in page and "Nearly." in page and "Says why they differ" not in page
 
@@ -86,7 +94,7 @@ def test_a_marker_never_overwrites_what_they_have_not_seen(asked):
     with desk() as at:
         pile = at.piles()["ab"]
         at.mark(pile, at.items[0], author="first")
-        assert at.mark(pile, at.items[0], author="first") is None  # sent twice
+        assert at.mark(pile, at.items[0], author="first") is False  # sent twice
         for student in (None, at.people["a"]):
             with pytest.raises(Overtaken, match="first has marked this answer"):
                 at.mark(pile, at.items[1], author="second", student=student)
@@ -98,14 +106,15 @@ def test_a_marker_never_overwrites_what_they_have_not_seen(asked):
 
 def test_changing_an_item_changes_every_mark_that_used_it(asked):
     with desk() as at:
-        vague = marking.add_rubric_item(*at.about, "Vague", -0.5, "ta")
-        assert marking.add_rubric_item(*at.about, "Vague ", -0.5, "other") == vague
+        vague = at.question.add_item("Vague", -0.5, "ta")
+        assert at.question.add_item("Vague ", -0.5, "other") == vague
         at.mark(at.piles()["ab"], at.items[0], vague)
         change = replace(vague, points=-1)
-        moves = marking.change_rubric_item(*at.about, change, "head", seen=revision(vague))
-        assert list(map(str, moves)) == [f"{id}: L5.3 6.5 → 6 (head changed the rubric of why)" for id in "ab"]
+        moves = at.question.change_item(change, "head", seen=revision(vague))
+        assert [each.what for each in moves] == ["L5.3 6.5 → 6"] * 2
+        assert at.last_changes(2) == [f"{id}: L5.3 6.5 → 6 (head changed the rubric of why)" for id in "ab"]
         with pytest.raises(Overtaken, match="head has changed this item"):
-            marking.change_rubric_item(*at.about, replace(vague, points=-2), "ta", seen=revision(vague))
+            at.question.change_item(replace(vague, points=-2), "ta", seen=revision(vague))
     said = asked.cli("export", "csv")
     assert "a: L5.3 5 → 6.5" in said and "a: L5.3 6.5 → 6 (head" in said
     asked.edit('roles", points = 2', 'roles", points = 1.5')
@@ -119,7 +128,7 @@ def test_changing_an_item_changes_every_mark_that_used_it(asked):
 def test_a_rubric_of_deductions_starts_from_full_marks(asked):
     asked.edit('points = 2 }, { text = "Says why they differ", points = 1', "points = -1")
     with desk() as at:
-        assert marking.rubric_of(*at.about[1:]).deducts
+        assert at.question.rubric().deducts
         at.mark(at.piles()["ab"], at.items[0], from_full=True)
         assert at.marks()["a"] == (7, False)
 
@@ -127,14 +136,14 @@ def test_a_rubric_of_deductions_starts_from_full_marks(asked):
 def test_a_comment_stays_with_the_line_that_it_was_about(asked):
     line = RIGHT.splitlines().index("    q = x @ w_q") + 1
     with desk() as at:
-        (student,) = ClassStanding(at.book, people=[at.people["a"]])
-        seen = commenting.code_digest(student.marks["L5.3"].sources["l5_3_qkv"])
+        student = details_of(GradeTable(at.book, students=[at.people["a"]]))
+        seen = comments.code_digest(student.sources["L5.3"]["l5_3_qkv"])
         about = at.book, at.people["a"], at.lesson, Place("l5_3_qkv", line)
-        commenting.comment_on_line(*about, "Neat <b>.", "ta", seen=seen)
-        slip = commenting.comment_on_line(*about, "Meant for another.", "ta", seen=seen)
-        commenting.change_comment(at.book, at.people["a"], slip.key, "", "ta")
+        comments.comment_on_line(*about, "Neat <b>.", "ta", seen=seen)
+        slip = comments.comment_on_line(*about, "Meant for another.", "ta", seen=seen)
+        comments.withdraw_comment(at.book, at.people["a"], slip.pk)
         with pytest.raises(UserError, match="Other code of theirs counts now"):
-            commenting.comment_on_line(*about, "Late.", "ta", seen="other")
+            comments.comment_on_line(*about, "Late.", "ta", seen="other")
     page = feedback(asked, "a")
     assert 'q = x @ w_q\n<span class="card">From staff: Neat &lt;b&gt;.' in page and "another" not in page
     assert "Neat" not in Path("results/feedback/b.html").read_text()
@@ -144,12 +153,15 @@ def test_a_comment_stays_with_the_line_that_it_was_about(asked):
 
 def test_credit_for_a_mistake_is_given_once_and_never_more_than_it_cost(asked):
     with desk() as at:
-        ((mistake, people),) = commenting.who_made(at.book, at.lesson)
-        assert [each.id for each in people] == ["c"]
-        ruling = MistakeRuling(mistake.function, mistake.id, "Our slide had this wrong.", 5, "head")
-        (move,) = commenting.rule_on_mistake(at.book, at.lesson, ruling)
-        assert str(move) == f"c: L5.3 0.6 → 5 (head ruled on {mistake.id})"
-        commenting.rule_on_mistake(at.book, at.lesson, replace(ruling, credit=2))
+        (mistake,) = class_findings(at.book, [at.lesson]).mistakes
+        assert mistake.students == [at.people["c"]]
+        ruling = MistakeRuling(mistake.function, mistake.name, "", "Our slide had this wrong.", 5, "head")
+        (move,) = comments.rule_on_mistake(at.book, at.lesson, ruling)
+        assert (move.student, at.last_changes(1)) == (
+            at.people["c"],
+            [f"c: L5.3 0.6 → 5 (head ruled on {mistake.name})"],
+        )
+        comments.rule_on_mistake(at.book, at.lesson, replace(ruling, credit=2))
     asked.grade(handed("d", "", WRONG, 5))
     with desk() as at:
         assert [at.marks()[id][0] for id in "acd"] == [5, 2.6, 2.34]
@@ -159,17 +171,20 @@ def test_credit_for_a_mistake_is_given_once_and_never_more_than_it_cost(asked):
 def test_a_regrade_request_is_for_one_item_and_gets_one_answer(asked):
     with desk() as at:
         ask = at.book, at.people["c"], at.lesson
+        with pytest.raises(UserError, match="has been released"):
+            regrades.request_regrade(*ask, "project_qkv", "Too soon.")
+        assignments.release(at.book, "L5.3", "head")
         with pytest.raises(UserError, match="no marked item 'why'"):
             regrades.request_regrade(*ask, "why", "Not marked yet.")
         request = regrades.request_regrade(*ask, "project_qkv", "It is one letter.")
         with pytest.raises(UserError, match="still waits"):
             regrades.request_regrade(*ask, "project_qkv", "Again.")
-        assert regrades.requests(at.book) == [(at.people["c"], request)]
+        assert [(each.enrolment_id, each) for each in regrades.requests(at.book)] == [(at.people["c"], request)]
         with pytest.raises(UserError, match="no such request"):
-            regrades.answer_request(at.book, at.people["a"], request.key, "Yes.", "ta")
-        regrades.answer_request(at.book, at.people["c"], request.key, "Agreed, in part.", "ta", points=1)
+            regrades.answer_request(at.book, request.pk + 1, "Yes.", "ta")
+        regrades.answer_request(at.book, request.pk, "Agreed, in part.", "ta", points=1)
         with pytest.raises(UserError, match="ta has answered"):
-            regrades.answer_request(at.book, at.people["c"], request.key, "No.", "other", points=1)
+            regrades.answer_request(at.book, request.pk, "No.", "other", points=1)
         assert at.marks()["c"][0] == 1.6
     page = feedback(asked, "c")
     assert "It is one letter." in page and "Agreed, in part." in page

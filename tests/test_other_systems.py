@@ -11,9 +11,8 @@ from click.testing import CliRunner
 from helpers import COURSE, REFERENCE, copy_course, grade, reference_with, share, told, zipped
 
 from grader.authoring.sample_download import sample_downloads
-from grader.cli import main
+from grader.cli import grading, main
 from grader.errors import NoSandbox
-from grader.gradebook import updating
 from grader.judging.judge import Judge, Settings
 from grader.sandbox import provider
 from grader.workers.jobs import Graded
@@ -51,7 +50,7 @@ def test_the_demo_trusts_its_own_samples(system, monkeypatch, tmp_path):
         with zipfile.ZipFile(io.BytesIO(sample_downloads(course)["sample-download.zip"])) as whole:
             return {"sample.zip": zipped({name: whole.read(name) for name in whole.namelist() if "alder" in name})}
 
-    monkeypatch.setattr(updating, "grade_class", in_this_process)
+    monkeypatch.setattr(grading, "grade_class", in_this_process)
     # One student and one lesson, since each child here imports PyTorch anew.
     monkeypatch.setattr("grader.authoring.sample_download.sample_downloads", only_the_first_student)
     course = copy_course(tmp_path / "course")

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from helpers import COURSE, write_files, zipped
@@ -73,7 +74,7 @@ def test_a_stray_file_waits_for_its_owner(term):
     assert "whose it is" in term.flags("by email")
     assert "4821 a: L5.3 0.6 → 5" in term.adjust("by email", "--same-as", "4821")
     term.grade(canvas | {"by email.py": WRONG})
-    assert term.marks() == {"4821": "5", "4822": "0.6", "by email": "0.6!"}
+    assert term.marks() == {"4821": "5", "4822": "0.6", "by email-stray": "0.6!"}
 
 
 @pytest.mark.parametrize("title", ["Lab", "Lab_5", "My_Lab 5"])
@@ -132,14 +133,14 @@ def test_moodle_names(term):
     assert term.upload("moodle", export)[1] == {"mo@example.org": "5"}
 
 
-def test_moodle_numbered_anew_is_refused_and_one_odd_name_is_flagged(term):
+def test_moodle_numbered_anew_is_matched_by_name_and_one_odd_name_is_flagged(term):
     people = {7731: "Mara Quill", 7732: "Bo Tarn", 7733: "Cy Ash"}
     term.grade({moodle(name, number): RIGHT for number, name in people.items()})
-    assert "its own --out" in term.grade(
-        {moodle(name, number + 100): RIGHT for number, name in people.items()}, exits=2
-    )
+    said = term.grade({moodle(name, number + 100): RIGHT for number, name in people.items()})
+    assert (said.count("going by the name"), term.marks()) == (3, dict.fromkeys(["7731", "7732", "7733"], "5"))
     term.grade({moodle(name, number): WRONG for number, name in (people | {7733: "Di Elm"}).items()})
-    assert (term.marks()["7731"], "was Cy Ash before" in term.flags("7733")) == ("0.6", True)
+    assert term.marks() == {"7731": "0.6", "7732": "0.6", "7733": "5", "7733-moodle": "0.6!"}
+    assert "was Cy Ash before" in term.flags("7733-moodle")
 
 
 def test_moodle_under_blind_marking_and_after_it(term):
@@ -166,10 +167,11 @@ def test_moodles_groups_column_and_groups_that_change(term):
         return "--roster", "roster.csv"
 
     first = {moodle("Owls", 12): RIGHT}
+    term.make_overdue()
     term.grade(first)
     term.grade(first, *roster("Lab A, Owls", "Owls", "Lab A"))
     export = worksheet({1: "Ann X", 2: "Bo X", 12: "Cy X"})
-    assert term.upload("moodle-worksheet", export)[1] == {"Participant 1": "5", "Participant 2": "5"}
+    assert term.upload("moodle-worksheet", export, "--lesson", "5.3")[1] == {"Participant 1": "5", "Participant 2": "5"}
     term.grade({moodle("Owls", 12): WRONG}, "--lesson", "5.4", *roster("Lab A", "Owls", "Owls"))
     term.grade(first)
     assert term.marks() == {"Ann@example.org": "5", "Bo@example.org": "5", "Cy@example.org": "0"}
@@ -227,7 +229,7 @@ def test_adjust_takes_whatever_the_reports_show(term, who):
     ],
 )
 def test_a_time_is_read_in_its_own_zone_or_not_at_all(written, zone, moment):
-    found = read_stamp(written).moment(COURSE.manifest.model_copy(update={"timezone": zone}))
+    found = read_stamp(written).moment(ZoneInfo(zone))
     assert (found and found.timestamp() // 60) == (moment and datetime.fromisoformat(moment).timestamp() // 60)
 
 
@@ -247,7 +249,8 @@ def test_nbgraders_times_under_a_policy(term):
         ("03-08 22:15", "5"),
         ("03-09 03:00Z", "5"),
         ("03-09 03:16Z", "4.5"),
-        ("03-09 22:30", "4.5"),
+        ("03-09 22:00", "4.5"),
+        ("03-09 22:30", "4"),  # A day ends at the same clock time, although this one had 23 hours.
         ("04-01 12:00", "3.75"),
     ],
 )

@@ -87,7 +87,7 @@ def test_moodle_gradebook_matches_by_name_only_when_it_is_sure(upload, cli):
     shown, lines = upload(MOODLE, "moodle", export, "--column", "Lab")
     assert lines == ["First name,Last name,ID number,Email address,Lab", "Mara,Quill,7732,mq@example.org,5"]
     assert "7732 Zoë Tarn: several rows fit them" in shown
-    assert "could give its author a 0" in upload(MOODLE, "moodle", export, "--zeros", exits=2)[0]
+    assert "a 0 could go to one of them" in upload(MOODLE, "moodle", export, "--zeros", exits=2)[0]
     cli("adjust", "7732", "--match", "ZT2@example.org", "--reason", "asked her")
     assert upload(MOODLE, "moodle", export)[1][2:] == ["Zoë,Tarn,2,zt2@example.org,0.6"]
 

@@ -4,16 +4,17 @@ For a long run on fresh terms: TERMS=500 pytest tests/test_whole_terms.py
 """
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
-from itertools import count
+from itertools import product
 from pathlib import Path
 
 from helpers import REFERENCE, STARTERS, rows
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
-from terms import RIGHT, STARTER, WRONG
+from terms import PAST, RIGHT, STARTER, WRONG, decision_number
 
 LONG_RUN = int(os.environ.get("TERMS", 0))
 MODULES = {"L5.3": "l5_3_qkv", "L5.4": "l5_4_similarity"}
@@ -42,12 +43,36 @@ class HandIn:
 class Model:
     """The rules, with no storage, no digests and no LMS."""
 
-    def __init__(self, system, wrong_share):
-        self.system, self.wrong_share = system, wrong_share
+    def __init__(self, system, wrong_share, is_overdue):
+        self.system, self.wrong_share, self.is_overdue = system, wrong_share, is_overdue
         self.points, self.due, self.percent = 5, 4, 10
-        self.known = {}  # by student and lesson, the hand-ins in the order in which they reached us
-        self.decisions = {}  # by student or section, and lesson; each with when it was made
+        self.imports = {}  # by number, the hand-ins and lessons of each download that is in force
+        self.decisions = {}  # by student or section, and lesson; each with its number
         self.best, self.dropped = False, False
+        self.present = set(SECTION)  # the students who have not been dropped
+
+    @property
+    def known(self):
+        """The hand-ins that count, by student and lesson."""
+        found = {}
+        for inside, chosen in self.imports.values():
+            for each, lesson in product(inside, chosen):
+                found.setdefault((each.student, lesson), []).append(each)
+        return found
+
+    @property
+    def graded(self):
+        return {lesson for _, lesson in self.known}
+
+    def columns(self):
+        """A lesson is shown once it is due or graded, or somebody has been given a mark on it."""
+        given = {lesson for id, lesson in product(self.present, MODULES) if self.was_given_a_mark(id, lesson)}
+        shown = set(MODULES) if self.is_overdue else self.graded | given
+        return shown - {"L5.4"} if self.dropped else shown
+
+    def was_given_a_mark(self, student, lesson):
+        is_overridden = any(each[1] == "override" for each in self.decisions.get((student, lesson), []))
+        return is_overridden or self.mark(student, lesson)[0] not in ("no work", "EX")
 
     def out_of(self, lesson):
         return self.points if lesson == "L5.3" else 9
@@ -63,7 +88,7 @@ class Model:
         return [each.files[lesson] for each in self.with_work(student, lesson)][-1:]
 
     def mark(self, student, lesson):
-        """With whether it is flagged."""
+        """Return the mark as a list of moves gives it, whether it is flagged, and whether it lacks work and a decision."""
         scopes = [self.decisions.get((who, lesson), []) for who in (student, "--all", f"--section={SECTION[student]}")]
         decisions = [each[1:] for each in sorted(each for own in scopes for each in own)]
         extension = max(([0] + [each[2] for each in own if each[1] == "extend"])[-1] for own in scopes)
@@ -93,18 +118,32 @@ class Model:
                 and (mark or overridden or not flagged)
             ):
                 mark = round(mark + points if above else min(mark + points, self.out_of(lesson)), 2)
-        return mark, flagged
+        is_blank = best is None and not overridden and mark != "EX"
+        return "no work" if is_blank and not mark else str(mark).removesuffix(".0"), flagged, is_blank
+
+    def cell(self, student, lesson):
+        """Return the mark as grades.csv has it, and whether it is flagged."""
+        mark, flagged, is_blank = self.mark(student, lesson)
+        if is_blank and not self.is_overdue:
+            return "not due", flagged
+        return mark.replace("no work", "0"), flagged
 
 
 def machine(term, wrong_share):
     manifest = term.manifest.read_text()
 
     class Terms(RuleBasedStateMachine):
-        @initialize(system=st.sampled_from(["Canvas", "Blackboard"]), story=st.lists(hand_ins, min_size=2, max_size=8))
-        def begin(self, system, story):
+        @initialize(
+            system=st.sampled_from(["Canvas", "Blackboard"]),
+            story=st.lists(hand_ins, min_size=2, max_size=8),
+            year=st.sampled_from([PAST, 2031]),
+        )
+        def begin(self, system, story, year):
             shutil.rmtree("results", ignore_errors=True)
-            term.manifest.write_text(manifest)
-            self.model, self.shown, self.clock = Model(system, wrong_share), {}, count()
+            self.year, self.manifest = year, manifest.replace("due = 2031", f"due = {year}")
+            term.manifest.write_text(self.manifest)
+            self.model, self.shown = Model(system, wrong_share, is_overdue=year == PAST), {}
+            self.drops = {id: [] for id in SECTION}  # the number of each drop or return, and whether it was a drop
             self.story = [
                 HandIn(student, files, day, system == "Canvas" and day > 4)
                 for day, (student, files) in enumerate(story, 1)
@@ -117,27 +156,48 @@ def machine(term, wrong_share):
             so_far = self.story[: moment % len(self.story) + 1]
             inside = list({each.student: each for each in so_far}.values()) if self.model.system == "Canvas" else so_far
             files = {self.name(each, id): text for each in inside for id, text in each.files.items()}
-            for each in inside:
-                for lesson in chosen:
-                    self.model.known.setdefault((each.student, lesson), []).append(each)
-            self.agree(
-                term.grade(
-                    files, "--roster", "roster.csv", *(word for lesson in chosen for word in ("--lesson", lesson))
-                )
-            )
+            said = term.grade(files, "--roster", "roster.csv", *(word for id in chosen for word in ("--lesson", id)))
+            download, number = (set(inside), chosen), re.search(r"d.zip is import (\d+)", said)
+            assert bool(number) == (download not in self.model.imports.values())
+            if number:
+                self.model.imports[number[1]] = download
+            self.agree(said)
+
+        @rule(choice=st.integers(0, 5))
+        def undo_an_import(self, choice):
+            imports = self.model.imports
+            number = list(imports)[choice % len(imports)]
+            if any("L5.3" in chosen for other, (_, chosen) in imports.items() if other != number):  # Something is left.
+                del imports[number]
+                self.agree(term.cli("undo", "import", number))
+
+        @rule(choice=st.integers(0, 9))
+        def undo_a_decision(self, choice):
+            made = [(own, each) for own in (*self.model.decisions.values(), *self.drops.values()) for each in own]
+            if made:
+                own, decision = made[choice % len(made)]
+                own.remove(decision)
+                self.agree(term.cli("undo", "decision", decision[0]))
+
+        @rule(student=students)
+        def drop_or_bring_back(self, student):
+            is_drop = student in self.model.present
+            said = term.adjust(student, "--drop" if is_drop else "--bring-back")
+            self.drops[student].append((decision_number(said), is_drop))
+            self.agree(said)
 
         def name(self, each, lesson):
             if self.model.system == "Canvas":
                 return f"s{'_LATE' * each.marked_late}_{each.student}_{each.day}{lesson[-1]}_{MODULES[lesson]}.py"
-            return f"Lab_{each.student}_attempt_2031-03-{each.day:02}-21-00-00_{MODULES[lesson]}.py"
+            return f"Lab_{each.student}_attempt_{self.year}-03-{each.day:02}-21-00-00_{MODULES[lesson]}.py"
 
         def decide(self, student, lesson, option, decision):
-            if (student, lesson) in self.model.known or (
-                student.startswith("--") and lesson in {id for _, id in self.shown}
-            ):
-                earlier = self.model.decisions.get((student, lesson), [])
-                self.model.decisions[student, lesson] = [*earlier, (next(self.clock), *decision)] if decision else []
-                self.agree(term.adjust(student, "--lesson", lesson, *option))
+            if student.startswith("--section") and "11" not in self.model.present:
+                return  # The section has nobody in it.
+            said = term.adjust(student, "--lesson", lesson, *option)
+            earlier = self.model.decisions.get((student, lesson), [])
+            self.model.decisions[student, lesson] = [*earlier, (decision_number(said), *decision)] if decision else []
+            self.agree(said)
 
         @rule(student=students, lesson=lessons, share=st.sampled_from([0, 0.5, 1]))
         def override(self, student, lesson, share):
@@ -169,37 +229,37 @@ def machine(term, wrong_share):
         def change_the_course(self, points, due, percent, best, dropped, then):
             self.model.best, self.model.dropped = best, dropped
             self.model.points, self.model.due, self.model.percent = points, due, percent
-            changed = manifest.replace("project_qkv = 5", f"project_qkv = {points}").replace("03-04", f"03-0{due}")
-            changed = 'count = "best"\n' * best + changed.replace('"L5.4"', '"L5.4"' + "\ndropped = true" * dropped)
+            changed = self.manifest.replace("project_qkv = 5", f"project_qkv = {points}").replace("03-04", f"03-0{due}")
+            changed = changed.replace('"L5.4"', f'"L5.4"\ndropped = {str(dropped).lower()}')
+            changed = f'count = "{"best" if best else "latest"}"\n{changed}'
             term.manifest.write_text(changed.replace("per_day = 10", f"per_day = {percent}"))
             self.agree(term.cli(*then))
 
         def agree(self, said):
+            model = self.model
+            model.present = {id for id, own in self.drops.items() if not (own and own[-1][1])}
             term.cli("export", "csv")
             table = rows(Path("results"))
             assert Path("results/export.csv").read_text() == Path("results/grades.csv").read_text()
-            graded = {lesson for _, lesson in self.model.known} - ({"L5.4"} if self.model.dropped else set())
-            excused = {id for id in SECTION for lesson in graded if self.model.mark(id, lesson)[0] == "EX"}
-            assert set(table) == {student for student, _ in self.model.known} | excused
-            self.shown = {key: mark for key, mark in self.shown.items() if key[0] in table}
-            moves = said.partition("Marks that moved")[2].splitlines()
+            decided = {id for id, lesson in product(SECTION, MODULES) if model.mark(id, lesson)[0] != "no work"}
+            assert set(table) == ({student for student, _ in model.known} | decided) & model.present
+            self.shown = {key: mark for key, mark in self.shown.items() if key[0] in table and key[1] in model.graded}
             for student, row in table.items():
-                assert row.keys() & MODULES.keys() == graded
-                for lesson in graded:
-                    mark, flagged = self.model.mark(student, lesson)
+                assert row.keys() & MODULES.keys() == model.columns()
+                for lesson in model.columns():
                     about = [flag for flag in row["flags"].split(" | ") if flag.startswith((lesson, "All lessons"))]
-                    assert (row[lesson] if mark == "EX" else float(row[lesson]), bool(about)) == (mark, flagged)
-                    before = self.shown.get((student, lesson), row[lesson])
-                    listed = any(
-                        line.startswith(f"  {student}") and f"{lesson} {before} → {row[lesson]}" in line
-                        for line in moves
-                    )
-                    assert listed or before == row[lesson]
-                    self.shown[student, lesson] = row[lesson]
-                if self.model.dropped and (student, "L5.4") in self.shown:
-                    self.shown[student, "L5.4"] = "removed"
+                    assert (row[lesson], bool(about)) == model.cell(student, lesson)
+                for lesson in model.graded:
+                    self.require_listed(said, student, lesson)
                 if row["score"] and "may pass the maximum" not in row["adjustments"]:
                     assert float(row["score"]) <= float(row["max_score"])
+
+        def require_listed(self, said, student, lesson):
+            now = "removed" if self.model.dropped and lesson == "L5.4" else self.model.mark(student, lesson)[0]
+            before, self.shown[student, lesson] = self.shown.get((student, lesson), now), now
+            if before != now and {before, now} != {"removed", "no work"}:
+                moves = said.partition("Marks that moved")[2].splitlines()
+                assert any(line.startswith(f"  {student}") and f"{lesson} {before} → {now}" in line for line in moves)
 
     return Terms
 

@@ -36,7 +36,7 @@ def test_an_answer_awaits_until_it_is_marked_and_again_when_it_changes(asked):
     assert "from 0 to 3" in mark(asked, "a", "4", exits=2)
     assert "a: L5.3 5 → 7.5" in mark(asked, "a", "2,5", "--comment", "Say <more>.")
     said, marks = asked.upload("blackboard", EXPORT)
-    assert (marks, "b: awaits marking (see mark): L5.3 why-three" in said) == ({'"a"': '"7.5"'}, True)
+    assert (marks, "b: awaits marking: L5.3 why-three" in said) == ({'"a"': '"7.5"'}, True)
     assert "Say &lt;more&gt;." in Path("results/feedback/a.html").read_text()
     asked.grade(handed("a", 5, "A better one."))
     assert asked.students()["a"]["lessons"]["L5.3"]["awaiting"] == ["why-three"]

@@ -70,12 +70,14 @@ def list_(out: Path, database: str | None) -> None:
     from grader.gradebook.book import Gradebook
     from grader.gradebook.database import Location
     from grader.storage.opening import open_database
+    from grader.student.failure import printable
 
     with open_database(Location(out, database), say):
         for book in (Gradebook(out, row) for row in models.Class.objects.order_by("made")):
             source = classes.source_of(book) or "its folder is gone"
             size, course = book.students().count(), book.written.manifest.id
-            say(f"{book.id}\t{book.row.title}\t{size} students\t{course} ({source})")
+            columns = book.id, book.row.title, f"{size} students", f"{course} ({source})"
+            click.echo("\t".join(map(printable, columns)))
 
 
 @click.command()
@@ -107,7 +109,7 @@ def history(place: Place) -> None:
 def undo(what: str, number: int, place: Place) -> None:
     """Undo one roster, download or decision. `attnlab history` gives their numbers."""
     from grader.cli.gradebooks import existing, rewrite_reports, say, whoever_runs_this
-    from grader.gradebook import adjustments, models
+    from grader.gradebook import adjustments
     from grader.gradebook.imports.undoing import undo_import
 
     with existing(place) as book:
@@ -116,6 +118,4 @@ def undo(what: str, number: int, place: Place) -> None:
         else:
             adjustments.withdraw(book, number, whoever_runs_this())
             said = [f"Decision {number} is undone."]
-        if book.submissions().exclude(to_do=models.Submission.DONE).exists():
-            said.append("Some work must be looked at again, so run: attnlab grade")
         say(*said, *rewrite_reports(book))

@@ -62,7 +62,11 @@ def _lessons(book: Gradebook, asked: Asked) -> list[str]:
     if asked.lessons:
         return asked.lessons
     table = GradeTable(book)
-    so_far = (table.counted or table.lessons) if asked.option in ("override", "bonus") else table.lessons
+    so_far = table.lessons
+    if asked.option in ("override", "bonus"):
+        so_far = table.counted or so_far
+    elif asked.option in ("extend", "excuse"):  # One early hand-in does not make next week's lesson part of these.
+        so_far = [lesson for lesson in so_far if book.counts(lesson, table.now)] or so_far
     if not so_far:
         raise UserError("No lesson has been graded yet, so say with --lesson which this is about.")
     return [lesson.id for lesson in so_far]
@@ -85,9 +89,11 @@ def decide_for_one(book: Gradebook, student: Enrolment, asked: Asked) -> list[st
         decision = replace(decision, kind="total")
     with book.writing():
         decision = adjustments.record(book, student.pk, decision, lessons)
+        receipts = [_receipt(book, decision)]
         if decision.kind == "accept" and grades_of(book, student.pk).is_in_doubt:
-            adjustments.record_about_person(book, student, replace(decision, kind="confirm"))
-    return [*_where_they_stand(book, student, describe(decision)), _receipt(book, decision)]
+            confirmed = adjustments.record_about_person(book, student, replace(decision, kind="confirm"))
+            receipts.append(f"They are also {describe(confirmed)}. {_receipt(book, confirmed)}")
+    return [*_where_they_stand(book, student, describe(decision)), *receipts]
 
 
 def decide_for_many(book: Gradebook, section: str | None, asked: Asked) -> list[str]:

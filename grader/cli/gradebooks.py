@@ -106,6 +106,7 @@ def existing(place: Place) -> Iterator[Gradebook]:
         elif (version := offered_version(book, edited_course(book, place.course))) != book.row.version_id:
             if adoption.needs_no_grading(book, adoption.on_version(book, version)):
                 adoption.adopt(book, version, None)
+                _write_reports(book)  # A date or a maximum may have changed, even if no mark has moved.
             else:
                 say("The course's checks have changed. These marks are from before that: run attnlab grade.")
         yield book
@@ -123,10 +124,17 @@ def unlisted_changes(book: Gradebook) -> list[str]:
 
 def rewrite_reports(book: Gradebook) -> list[str]:
     """Bring the files in the results folder up to date, and return the lines that list the marks which moved."""
-    from grader.reports.pages import write_reports
+    _write_reports(book)
+    lines = listed("Marks that moved", unlisted_changes(book))
+    if book.submissions().exclude(to_do=models.Submission.DONE).exists():
+        lines.append("Some work must be looked at again, so run: attnlab grade")
+    return lines
+
+
+def _write_reports(book: Gradebook) -> None:
+    from grader.reports.pages import write_reports  # Its templates are slow to load, and most exports need none.
 
     write_reports(GradeTable(book))
-    return listed("Marks that moved", unlisted_changes(book))
 
 
 def catch_up(book: Gradebook) -> list[str]:

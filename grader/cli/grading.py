@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,7 +16,7 @@ from grader.gradebook.basis import Basis, engine_digest
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import batches
 from grader.gradebook.evaluation import Plan, by_student
-from grader.gradebook.imports.downloads import DownloadPlan, apply_download, plan_download
+from grader.gradebook.imports.downloads import DownloadPlan, apply_download, earlier_import, plan_download
 from grader.gradebook.imports.matching import Match
 from grader.gradebook.imports.rosters import RosterPlan, apply_roster, plan_roster
 from grader.gradebook.reading import read_attempt
@@ -23,6 +24,7 @@ from grader.intake.records import Download
 from grader.intake.roster_file import Roster
 from grader.judging.judge import DeviceChoice, Settings
 from grader.student import terminal
+from grader.student.failure import printable
 from grader.workers.pool import Workers, grade_class
 
 _NAME_ONLY = "Only the name says that this is {}, who can sign in"
@@ -78,20 +80,18 @@ class GradingRun:
     def take_in(
         self, roster: Roster | None, downloads: Sequence[Download], lessons: Sequence[str]
     ) -> list[models.Import]:
-        """Apply a roster and downloads, all or none, and return the imports of the downloads that held anything new."""
+        """Apply a roster and downloads, all or none, and return each download's import, whether new or earlier."""
         book, author, sources = self.book, whoever_runs_this(), []
         with book.writing():
             if roster:
-                roster_plan = plan_roster(book, roster, lessons)
-                require_sound(roster_plan)
-                _keep_names_from_granting_access(roster_plan.by_name)
+                roster_plan = _planned_roster(book, roster, lessons)
                 if source := apply_roster(book, roster_plan, author):
                     self.say("\n".join(describe_roster(roster_plan, source.pk)))
             for download in downloads:
-                plan = plan_download(book, download, lessons, regroup=roster is not None)
-                _keep_names_from_granting_access(plan.by_name)
+                plan = _planned_download(book, download, lessons, roster)
                 if source := apply_download(book, plan, author):
                     self.say(f"{download.name} is import {source.pk}: {source.summary.partition('; ')[2]}.")
+                if source := source or earlier_import(book, plan):
                     sources.append(source)
         return sources
 
@@ -122,19 +122,44 @@ class GradingRun:
                 advance(done, len(plan.jobs))
 
 
+def preview(book: Gradebook, roster: Roster | None, downloads: Sequence[Download], lessons: Sequence[str]) -> list[str]:
+    """Say what `take_in` would do. Each is applied so that the next can build on it, and then all is rolled back."""
+    lines, lessons = [], [id for id in lessons if id in book.lessons]
+    with book.writing():
+        if roster:
+            roster_plan = _planned_roster(book, roster, lessons)
+            lines += describe_roster(roster_plan)
+            if downloads:
+                apply_roster(book, roster_plan, "")
+        for download in downloads:
+            plan = _planned_download(book, download, lessons, roster)
+            lines += describe_download(plan)
+            if download is not downloads[-1]:
+                apply_download(book, plan, "")
+        transaction.set_rollback(True)
+    return [*lines, "Nothing was taken in. To do that, run this again without --preview."]
+
+
+def _planned_roster(book: Gradebook, roster: Roster, lessons: Sequence[str]) -> RosterPlan:
+    plan = plan_roster(book, roster, lessons)
+    require_sound(plan)
+    _keep_names_from_granting_access(plan.by_name)
+    return plan
+
+
+def _planned_download(
+    book: Gradebook, download: Download, lessons: Sequence[str], roster: Roster | None
+) -> DownloadPlan:
+    plan = plan_download(book, download, lessons, regroup=roster is not None)
+    _keep_names_from_granting_access(plan.by_name)
+    return plan
+
+
 def require_sound(plan: RosterPlan) -> None:
     """Refuse a roster of which any row would be left out, since a command has no preview to say so in."""
-    if plan.roster.problem:
-        raise UserError(plan.roster.problem)
-    if plan.bad_rows:
-        raise UserError(
-            "\n".join(
-                [
-                    f"Nothing was taken in, because of these rows of {plan.roster.name}:",
-                    *(f"  {x}" for x in plan.bad_rows[:20]),
-                ]
-            )
-        )
+    if plan.roster.problem or plan.bad_rows:
+        title = plan.roster.problem or f"Nothing was taken in, because of these rows of {plan.roster.name}:"
+        raise UserError(printable("\n  ".join([title, *plan.bad_rows[:20]])))
 
 
 def _keep_names_from_granting_access(matches: Sequence[Match]) -> None:
@@ -173,21 +198,16 @@ def describe_download(plan: DownloadPlan) -> list[str]:
     return [title, *listed("Would be added", added), *listed("Would be matched by name", by_name)]
 
 
-def is_unused(book: Gradebook) -> bool:
-    """Say whether no lesson counts in the class yet, and none has any work."""
-    return not (
-        book.submissions().exists() or any(each.counts_now or each.released for each in book.assignments.values())
-    )
-
-
-def count_unnamed_lessons(book: Gradebook, sources: Sequence[models.Import], was_unused: bool) -> None:
+def count_unnamed_lessons(book: Gradebook, sources: Sequence[models.Import]) -> None:
     """Choose the lessons that downloads bring into the total, where none was named.
 
     A download is for the lessons that most of its students have work on, so one early hand-in makes nobody else's
     missing. A class's first is also for the rest of the course, but for lessons that are due or open later.
     """
-    now = timezone.now()
-    ahead = {id for id in book.lessons if ((due := book.policy(id).due) and due > now) or not book.is_open(id)}
+    now, rest = timezone.now(), []
+    if sources and _has_only(book, sources):
+        ahead = {id for id in book.lessons if ((due := book.policy(id).due) and due > now) or not book.is_open(id)}
+        rest = [id for id in book.lessons if id not in ahead] or list(book.lessons)
     for source in sources:
         work = book.submissions().filter(sources=source)
         size, begun = work.values("enrolment").distinct().count(), work.filter(evaluation__begun=True)
@@ -196,7 +216,11 @@ def count_unnamed_lessons(book: Gradebook, sources: Sequence[models.Import], was
             for id in book.lessons
             if 2 * begun.filter(assignment=book.assignments[id]).values("enrolment").distinct().count() > size
         ]
-        wanted = list(book.lessons) if was_unused else []
-        if ahead != set(book.lessons):
-            wanted = [id for id in wanted if id not in ahead]
-        assignments.count_now(book, {*wanted, *common}, source)
+        assignments.count_now(book, {*rest, *common}, source)
+
+
+def _has_only(book: Gradebook, sources: Sequence[models.Import]) -> bool:
+    """Say whether no lesson has been brought into the total yet, and all the class's work came with these imports."""
+    if any(book.assignments[id].counts_now or book.assignments[id].released for id in book.lessons):
+        return False
+    return not book.submissions().exclude(sources__in=sources).exists()

@@ -53,8 +53,6 @@ def grade(
     from grader.cli import grading
     from grader.cli.gradebooks import edited_course, offered_version, open_class
     from grader.gradebook import assignments
-    from grader.gradebook.imports.downloads import plan_download
-    from grader.gradebook.imports.rosters import plan_roster
     from grader.intake.roster_file import read_roster
     from grader.platforms.systems import read_download
     from grader.reports import classroom
@@ -84,25 +82,20 @@ def grade(
             say(f"Read {download.kind}, with {len(authors)} students.")
             classroom.show_list(console, "Taken to be nobody's work, and not graded", download.passed_over, limit=None)
         if preview:
-            ids = [each.id for each in chosen]
-            if listed:
-                grading.require_sound(plan := plan_roster(book, listed, ids))
-                say("\n".join(grading.describe_roster(plan)))
-            for download in downloads:
-                say("\n".join(grading.describe_download(plan_download(book, download, ids))))
+            say("\n".join(grading.preview(book, listed, downloads, [each.id for each in chosen])))
             return
         private = *submissions, place.out, course.solutions, course.exercises
         run = grading.GradingRun(book, device, trusted, private, Cluster(scheduler, say) if scheduler else jobs, say)
         run.follow_course(offered_version(book, edited), chosen if regrade else [], adopt)
-        ids, was_unused = [each.id for each in book.course.select(lesson_names)], grading.is_unused(book)
+        ids = [each.id for each in book.course.select(lesson_names)]
         sources = run.take_in(listed, downloads, ids)
-        if lesson_names and downloads:
-            assignments.count_now(book, ids, sources[0] if sources else None)
+        if lesson_names and sources:
+            assignments.count_now(book, ids, min(sources, key=lambda each: each.pk))
         try:
             run.grade_new_work()
         finally:
             if not lesson_names:
-                grading.count_unnamed_lessons(book, sources, was_unused)
+                grading.count_unnamed_lessons(book, sources)
         _report(console, run, ids if lesson_names else None, bool(downloads), as_json)
     if run.faults:
         raise GraderFault(printable("\n".join(["The grader failed on these, so run it again:", *run.faults])))
@@ -180,14 +173,13 @@ def demo(
         write_file(path, data)
         click.echo(f"Wrote {path}, with generated sample students.")
     submissions = tuple(downloads)
-    options = {"submissions": submissions, "out": out, "device": device, "jobs": jobs, "course_folder": course_folder}
+    options = {"out": out, "device": device, "jobs": jobs, "course_folder": course_folder}
     try:
-        context.invoke(grade, **options)
+        context.invoke(grade, submissions=submissions, adopt=True, **options)
     except NoSandbox:
         click.echo("This system has no sandbox. The samples are our own, so they run without it; real work would not.")
-        context.invoke(grade, **options, trusted=True)
+        context.invoke(grade, submissions=submissions, adopt=True, **options, trusted=True)
     if serves:
         from grader.server.demo import seat_the_samples
 
-        del options["submissions"]
         context.invoke(serving.serve, **options, port=port, greeting=seat_the_samples)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from grader.course import Course, Lesson
@@ -16,6 +16,9 @@ from grader.gradebook import models
 from grader.gradebook.course_versions import CourseAsSet, course_of_version
 from grader.gradebook.database import atomic
 from grader.gradebook.rules.policy import Policy
+
+# For any table with an enrolment. It leaves out staff, and students who were dropped.
+OF_PRESENT_STUDENTS = Q(enrolment__role=models.Enrolment.STUDENT, enrolment__status=models.Enrolment.ACTIVE)
 
 
 class Gradebook:

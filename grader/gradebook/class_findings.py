@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.course import Lesson
 from grader.gradebook import models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
 from grader.gradebook.models import Finding
 
 
@@ -36,7 +36,7 @@ class ClassFindings:
 def class_findings(book: Gradebook, lessons: Sequence[Lesson]) -> ClassFindings:
     """Gather the findings of the present students. What a caller lost is charged to its helper's mistakes."""
     numbers = [book.assignments[each.id].pk for each in lessons]
-    grades = models.Grade.objects.filter(assignment__in=numbers, released__in=[False], enrolment__status="active")
+    grades = models.Grade.objects.filter(OF_PRESENT_STUDENTS, assignment__in=numbers, released__in=[False])
     columns = (f"result__finding__{name}" for name in ("kind", "function", "name", "message", "cost"))
     found: dict[tuple[str, ...], Shared] = {}
     own: dict[tuple[int, str, str], list[tuple[Shared, float]]] = defaultdict(list)

@@ -13,7 +13,9 @@ from grader.gradebook.enrolments import live_accounts
 from grader.gradebook.facts import live_targets
 from grader.gradebook.models import Enrolment
 from grader.intake.identity import Identity, name_key
-from grader.intake.records import MOODLE, ROSTER, STAFF, Account, Key
+from grader.intake.records import ANONYMOUS, BRIGHTSPACE, CANVAS, MOODLE, ROSTER, STAFF, Account, Key
+
+_WITH_OWN_NUMBERS = CANVAS, ANONYMOUS, MOODLE, BRIGHTSPACE  # Their ids stay, whatever ids staff give out.
 
 
 class NoSuchStudent(UserError):
@@ -45,15 +47,22 @@ class Student:
     accounts: dict[str, list[str]] = field(default_factory=dict)  # by system, their ids in it
     moodle: list[MoodleNumber] = field(default_factory=list)
     aliases: set[str] = field(default_factory=set)  # other ids and names that reports have shown
+    former_ids: set[str] = field(default_factory=set)  # that staff have corrected, and someone else may be given
     chosen_key: str = ""  # what staff said identifies them in an LMS's export
     last_row: Account | None = None  # of a roster
 
     def __str__(self) -> str:
         return f"{self.username} {self.name}".strip()
 
-    def identity(self, lessons: Collection[str]) -> Identity:
-        """Return what an LMS's export of these lessons may know them by."""
-        numbers = [each for each in self.moodle if each.lessons & set(lessons)] or self.moodle
+    def moodle_numbers(self, lessons: Collection[str]) -> list[MoodleNumber]:
+        return [each for each in self.moodle if not each.lessons.isdisjoint(lessons)]
+
+    def identity(self, lessons: Collection[str], with_other_numbers: bool = True) -> Identity:
+        """Return what an LMS's export of these lessons may know them by.
+
+        `with_other_numbers` lets another assignment's Moodle numbers stand in, if they have none for these lessons.
+        """
+        numbers = self.moodle_numbers(lessons) or (self.moodle if with_other_numbers else [])
         keys = [*self.keys, *dict.fromkeys(Key("moodle", each.value) for each in numbers)]
         return Identity(self.username, self.name, keys, list(self.accounts), self.chosen_key, self.listed)
 
@@ -97,12 +106,15 @@ class ClassList:
             scopes[source] |= {lesson} if lesson else set()
         lessons = {source: frozenset(ids) for source, ids in scopes.items()}
         corrected = self._load_decisions()
+        given_out = {each.username for each in self.students.values() if each.listed}
         columns = "enrolment", "source", "system", "key", "name", "keys", "sections", "groups", "doubt"
         for row in live_accounts().filter(enrolment__klass=book.id).values_list(*columns):
             number, source, system, id, name, pairs, sections, groups, doubt = row
             if not (student := self.holders.get(number)):
                 continue
-            wrong = corrected.get(number, ()) if system in (ROSTER, STAFF) else ()
+            wrong = set() if system in _WITH_OWN_NUMBERS else corrected.get(number, set())
+            if system not in (ROSTER, STAFF):  # Work under their old id is still theirs, until someone else has it.
+                wrong = wrong & given_out
             keys = [Key(*pair) for pair in pairs if pair[1] not in wrong]
             if id not in student.accounts.setdefault(system, []):
                 student.accounts[system].append(id)
@@ -141,6 +153,7 @@ class ClassList:
             else:
                 corrected[number] = (corrected.get(number, {first}) | {key}) - {present}
                 self._add_key(student, Key("id", present))
+                student.former_ids |= corrected[number]
         return corrected
 
     def known_as(self, id: str) -> set[Student]:

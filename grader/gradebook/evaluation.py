@@ -84,7 +84,7 @@ class Plan:
         self._last_submission = Submission.objects.aggregate(last=Max("id"))["last"] or 0
         self._waiting: dict[str, list[Item]] = defaultdict(list)  # by a result's key
         self.jobs: list[Job] = []
-        self.students: set[int] = set()  # who had anything to be read or graded
+        self.students: set[int] = set()  # who had new work, or code to be graded again
 
     def to_read(self, items: Sequence[Item]) -> list[Unread]:
         """List the attempts that must be read before these items can be added."""
@@ -115,7 +115,8 @@ class Plan:
                 settled[item] = old.result_id
                 continue
             item.reading, item.under_review = replace(item.reading, contents=replace(contents, borrowed=borrowed)), None
-            self.students.add(item.student)
+            if contents.source is not None or not self._trial:
+                self.students.add(item.student)
             if contents.source is None:
                 settled[item] = None
             else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC
 from typing import Any
 
 from grader.gradebook import models
@@ -12,7 +13,7 @@ from grader.gradebook.rules.marks import Mark, mark_of, released_mark_of
 from grader.results import as_mark
 
 _REMOVED = "removed"  # in place of the mark for a lesson that is dropped or deleted
-_NOTHING = "missing"  # in place of the mark of a student who has no work on the lesson
+_NOTHING = "no work"  # in place of the mark of a student who has none on the lesson, whether or not it is due
 Place = tuple[int, str, bool]  # a student's number, a lesson's id, and whether it is the student's own view
 
 
@@ -60,7 +61,7 @@ def columns_of(mark: Mark) -> dict[str, Any]:
         "late_percent": late.percent if late and late.late else None,
         "untimed": bool(late and late.untimed),
         "extended": is_extended,
-        "deadline": mark.deadline if is_extended else None,
+        "deadline": mark.deadline.astimezone(UTC) if mark.deadline and is_extended else None,
         "submission_id": chosen.hand_in.submission if chosen else None,
         "result_id": chosen.hand_in.result_number if chosen and not mark.is_pending else None,
     }
@@ -113,7 +114,8 @@ def _announcement(mark: Mark) -> tuple[str, float] | None:
         return _REMOVED, mark.result.max_score
     if mark.is_pending:
         return None
-    if mark.result.status == "missing" and not (mark.result.overridden or mark.result.excused):
+    is_blank = mark.result.status in ("missing", "not_attempted") and not mark.has_work
+    if is_blank and not (mark.result.overridden or mark.result.excused):
         return _NOTHING, mark.result.max_score
     return mark.result.shown or "no mark", mark.result.max_score
 
@@ -152,8 +154,10 @@ def _rewrite(book: Gradebook, students: Collection[int], lessons: list[str]) -> 
     # The rows of a deleted lesson stay, so that its marks are listed when it comes back.
     for batch in batches([row[0] for place, row in before.items() if place[1] not in present], 900):
         models.Grade.objects.filter(id__in=batch).update(announced=_REMOVED)
+    blanks = _blanks_filled(book, marks.keys() - before.keys())
     for batch in batches([row[0] for place, row in before.items() if place[1] in present], 900):
         models.Grade.objects.filter(id__in=batch).delete()
+    before |= {place: (0, _NOTHING, book.lessons[place[1]].max_score) for place in blanks}
     rows = []
     for place, mark in marks.items():
         announced, out_of = _announcement(mark) or before.get(place, (0, "", 0.0))[1:]
@@ -172,6 +176,18 @@ def _rewrite(book: Gradebook, students: Collection[int], lessons: list[str]) -> 
     if asking := [id for id in present if book.lessons[id].questions]:
         _rewrite_answers(book, students, asking, marks)
     return list(_moves(book, before, marks))
+
+
+def _blanks_filled(book: Gradebook, new: Collection[Place]) -> list[Place]:
+    """Pick out the new rows that replace an empty cell in a total. A student's or a lesson's first mark is no move."""
+    places = [
+        place
+        for place in sorted(new)
+        if not place[2] and (book.assignments[place[1]].counts_now or book.assignments[place[1]].released)
+    ]
+    with_marks = models.Grade.objects.filter(enrolment__in={place[0] for place in places})
+    students = set(with_marks.values_list("enrolment", flat=True))
+    return [place for place in places if place[0] in students]
 
 
 def _rewrite_answers(book: Gradebook, students: Collection[int], lessons: list[str], marks: dict[Place, Mark]) -> None:

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from grader.course import Lesson
 from grader.gradebook import models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
 from grader.gradebook.facts import live_targets
 from grader.gradebook.rules.records import Decision
 from grader.results import LessonResult, flags_by_lesson
@@ -150,7 +150,7 @@ class GradeTable:
     def _is_taken(self, lesson: Lesson) -> bool:
         grades = self._grades().filter(assignment=self.book.assignments[lesson.id].pk)
         if self._chosen is None:
-            grades = grades.filter(enrolment__status=models.Enrolment.ACTIVE)
+            grades = grades.filter(OF_PRESENT_STUDENTS)
         if grades.filter(Q(has_work=True) | Q(overridden=True) | Q(score__gt=0)).exists():
             return True
         # A flag that a required lesson has too is about the whole attempt, such as an archive that will not open.
@@ -192,12 +192,12 @@ class GradeTable:
         return cell
 
     def _note_if_not_due(self, lesson: str, cell: Cell) -> None:
-        if cell.left_out or cell.excused or cell.overridden or cell.accepted or cell.has_work:
+        if cell.left_out or cell.excused or cell.overridden or cell.has_work:
             return
         # An extension by days, on a lesson with no due date, has no end yet.
         is_ahead = cell.deadline > self.now if cell.deadline else cell.extended
         if is_ahead or lesson not in self._owed:
-            cell.status = "not_due"
+            cell.status, cell.score = "not_due", 0.0
 
     def _cells(self) -> dict[int, dict[str, Cell]]:
         about = {
@@ -230,7 +230,8 @@ class GradeTable:
                 submission=row[16],
                 revision=row[17],
             )
-            if row[2] in ("missing", "not_attempted"):
+            is_only_a_bonus = row[2] == "graded" and row[3] > 0 and not row[4]
+            if row[2] in ("missing", "not_attempted") or is_only_a_bonus:
                 self._note_if_not_due(lesson, cell)
         return found
 

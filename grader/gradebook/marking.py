@@ -12,7 +12,7 @@ from grader.course import Lesson
 from grader.course.manifest import WrittenQuestion
 from grader.errors import Overtaken, UserError
 from grader.gradebook import grade_cache, models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
 from grader.gradebook.facts import rubrics_of, with_joined
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.rules.answers import Answer, answer_digest
@@ -83,7 +83,7 @@ class Question:
         return rubric
 
     def _answers(self) -> QuerySet[models.GradeAnswer]:
-        return models.GradeAnswer.objects.filter(**self._where, enrolment__status=models.Enrolment.ACTIVE)
+        return models.GradeAnswer.objects.filter(OF_PRESENT_STUDENTS, **self._where)
 
     def scores(self) -> dict[str, float | None]:
         """Return each pile's mark, or None if it has none, by key and in the keys' order."""

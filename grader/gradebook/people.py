@@ -22,7 +22,7 @@ def require_unused_id(book: Gradebook, id: str, but_for: int | None = None) -> N
     accounts = live_accounts().filter(enrolment__klass=book.id)
     if not id.isascii() or accounts.filter(keys__icontains=id).exists():
         for student in ClassList(book).known_as(id):
-            if student.number != but_for:
+            if student.number != but_for and id not in student.former_ids:
                 raise UserError(f"The id {id} is in use: another system knows {student} by it.")
 
 

@@ -69,7 +69,8 @@ def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:
         raise UserError("No lesson is due or released yet, so there is no total. Name the lessons to export.")
     book, ids = grades.book, [lesson.id for lesson in lessons]
     grades, everyone = GradeTable(book, lessons, count_optional=True), ClassList(book).students
-    people = {number: student.identity(ids) for number, student in everyone.items()}
+    is_own_assignment = any(student.moodle_numbers(ids) for student in everyone.values())
+    people = {number: student.identity(ids, not is_own_assignment) for number, student in everyone.items()}
     sheet = _sheet([people[each.number] for each in grades.students], lms, request)
     upload = lms.plan(sheet, request.column, book.course.manifest.title if ids[1:] else f"{ids[0]} {lessons[0].title}")
     if request.comments and upload.comments is None:
@@ -172,7 +173,7 @@ class _Filler:
         if round(mark, 2) <= self._points:
             return mark
         upload, above = self._upload, f"{person} has {as_mark(mark)} with a bonus, which is above the maximum"
-        why = f"It is written as {as_mark(self._points)}, because {upload.capped}" * bool(upload.capped)
+        why = f"It is written as {as_mark(self._points)}, because {upload.capped}" if upload.capped else ""
         self._export.remarks.append(". ".join(filter(None, [above, why or upload.above_maximum])) + ".")
         return self._points if upload.capped else mark
 

@@ -49,7 +49,8 @@ def choose_item(sheet: Sheet, items: dict[int, str], wanted: str | None, title: 
     listed = "".join(f"\n  {sheet.header[index]}" for index in found or items)
     if not listed:
         raise UserError(f"{sheet.path} has no grade column. Create the item in the LMS first, then export again.")
-    raise UserError(f"Say with --column which item gets the marks{', or name a new one' * may_be_new}:{listed}")
+    or_new = ", or name a new one" if may_be_new else ""
+    raise UserError(f"Say with --column which item gets the marks{or_new}:{listed}")
 
 
 def require_column(sheet: Sheet, what: str, *names: str) -> int:

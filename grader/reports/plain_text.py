@@ -9,9 +9,11 @@ from grader.results import as_mark
 
 def as_text(view: StudentView, brief: bool = False) -> str:
     """`brief` leaves out the failing calls."""
-    total = [f"Total: {as_mark(view.score)} / {as_mark(view.max_score)}"] if view.score is not None else []
+    total = []
+    if view.score is not None and len(view.lessons) > 1:
+        total.append(f"Total: {as_mark(view.score)} / {as_mark(view.max_score)}")
     lessons = ("\n".join(_lesson(each, brief)) for each in view.lessons)
-    return "\n\n".join([*total * (len(view.lessons) > 1), *view.remarks, *lessons])
+    return "\n\n".join([*total, *view.remarks, *lessons])
 
 
 def _lesson(lesson: LessonView, brief: bool) -> Iterator[str]:
@@ -33,7 +35,8 @@ def _lesson(lesson: LessonView, brief: bool) -> Iterator[str]:
 
 
 def _part(lesson_id: str, part: Part, brief: bool) -> Iterator[str]:
-    yield f"{part.name}: {as_mark(part.score)} / {as_mark(part.max_score)}{', not attempted' * (not part.attempted)}"
+    mark = f"{part.name}: {as_mark(part.score)} / {as_mark(part.max_score)}"
+    yield mark if part.attempted else f"{mark}, not attempted"
     for failure in part.failures:
         if not brief:
             yield failure_as_text(lesson_id, part.name, failure)

@@ -23,7 +23,8 @@ _ATTRIBUTES = {"accent", "columnalign", "display", "displaystyle", "fence", "for
 def _mathml(element: Element) -> str:
     """The converter's own serialiser would turn \\text{<b>} into a tag."""
     kept = "".join(f' {name}="{html.escape(value)}"' for name, value in element.items() if name in _ATTRIBUTES)
-    kept += ' linethickness="0"' * (element.get("linethickness") == "0")
+    if element.get("linethickness") == "0":
+        kept += ' linethickness="0"'
     inside = html.escape(html.unescape(element.text or "")) + "".join(map(_mathml, element))
     return f"<{element.tag}{kept}>{inside}</{element.tag}>"
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from msgspec import Struct
 
 from grader.gradebook import models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
 from grader.gradebook.course_versions import CourseAsSet
 from grader.gradebook.packing import pack, unpack
 from grader.gradebook.reading import Contents
@@ -39,7 +39,7 @@ class SimilarPair(Struct):
 
 def _counted(book: Gradebook) -> Any:
     numbers = [book.assignments[id].pk for id, lesson in book.lessons.items() if not lesson.dropped]
-    grades = models.Grade.objects.filter(assignment__in=numbers, released__in=[False], enrolment__status="active")
+    grades = models.Grade.objects.filter(OF_PRESENT_STUDENTS, assignment__in=numbers, released__in=[False])
     return grades.filter(has_work=True).exclude(result=None)
 
 

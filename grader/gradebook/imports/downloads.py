@@ -24,7 +24,7 @@ class PlannedAttempt:
     fingerprint: str
     number: int | None = None  # if the gradebook has it already
     stored: list[models.Submission] = field(default_factory=list)
-    authors: list[Match] = field(default_factory=list)  # empty for a group that keeps the members that it had
+    authors: list[Match] = field(default_factory=list)  # empty if it stays with those who have it already
 
     @property
     def present(self) -> list[models.Submission]:
@@ -85,11 +85,20 @@ def plan_download(book: Gradebook, download: Download, lessons: Sequence[str], r
     matches = dict(zip(authors, match_authors(everyone, list(authors.values()), lessons), strict=True))
     for each in to_match:
         each.authors = list(dict.fromkeys(matches[_author_key(author)] for author in each.attempt.authors))
-        if each.present and len(each.authors) == 1 and not (each.attempt.group or each.authors[0].enrolment):
-            number = each.present[0].enrolment_id  # The same files, under the same id, are the same student's.
-            each.authors[0].decline()
-            each.authors[0].student, each.authors[0].enrolment = everyone.holders[number], number
+        if each.present and len(each.authors) == 1 and not each.attempt.group:
+            _keep_its_author(each, everyone)
     return DownloadPlan(download, list(lessons), everyone, attempts)
+
+
+def _keep_its_author(planned: PlannedAttempt, everyone: ClassList) -> None:
+    """The same files, under the same id, are the same student's, even if somebody else has that id now."""
+    match, number = planned.authors[0], planned.present[0].enrolment_id
+    author = everyone.holders[number]
+    if match.student and match.student is not author and not match.by_name:
+        planned.authors = []
+    elif not match.enrolment:
+        match.decline()
+        match.student, match.enrolment = author, number
 
 
 def _author_key(author: Account) -> tuple[str, str]:
@@ -111,11 +120,12 @@ def _find_stored(book: Gradebook, planned: dict[str, PlannedAttempt]) -> None:
 
 
 def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.Import | None:
-    """Apply a plan that was made while writing. The result is None if the download holds nothing new."""
+    """Apply a plan that was made while writing. The result is None if this download was taken in before."""
     download, known = plan.download, [each.number for each in plan.attempts if each.number]
     for batch in batches(known, 900):
         models.Attempt.objects.filter(id__in=batch, saved__lt=download.saved).update(saved=download.saved)
-    if not _has_news(book, plan):
+    # Part of an earlier download is recorded too, so that its work still counts if the earlier one is undone.
+    if not plan.attempts or (not _has_news(book, plan) and earlier_import(book, plan)):
         return None
     summary = (
         f"{download.kind}; {len(plan.attempts)} attempts, {plan.new_attempts} new; {len(plan.added)} students added"
@@ -134,8 +144,24 @@ def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.I
     cause = f"the download {download.name}"
     update_enrolments(book, {*numbers.values(), *recorder.changed}, cause)
     ask_for_review(recorder.changed)
-    grade_cache.refresh(book, recorder.changed, recorder.lessons, cause)
+    # What was decided for the whole class holds for a newcomer on every lesson, and not only on this download's.
+    newcomers = {numbers[each] for each in plan.added}
+    grade_cache.refresh(book, newcomers, cause=cause)
+    grade_cache.refresh(book, recorder.changed - newcomers, recorder.lessons, cause)
     return source
+
+
+def earlier_import(book: Gradebook, plan: DownloadPlan) -> models.Import | None:
+    """Return the import in force that brought exactly these attempts, for these lessons, if there is one."""
+    wanted = {each.number for each in plan.attempts}
+    if not wanted or None in wanted:
+        return None
+    downloads = models.Import.objects.filter(klass=book.id, kind=models.Import.DOWNLOAD, undone=None)
+    for source in downloads.filter(submission__attempt=plan.attempts[0].number).distinct().order_by("id"):
+        attempts = models.Submission.objects.filter(sources=source).values_list("attempt", flat=True).distinct()
+        if set(plan.lessons) == set(source.assignments.values_list("lesson", flat=True)) and set(attempts) == wanted:
+            return source
+    return None
 
 
 def _has_news(book: Gradebook, plan: DownloadPlan) -> bool:

@@ -7,9 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from grader.gradebook.class_list import ClassList, MoodleNumber, Student
+from grader.gradebook.models.fields import storable
 from grader.intake.identity import is_spelt_from, name_key, names_agree
-from grader.intake.records import BRIGHTSPACE, FOLDERS, MOODLE, ROSTER, STAFF, STRAY, Account
+from grader.intake.records import BRIGHTSPACE, FOLDERS, MOODLE, ROSTER, STAFF, STRAY, Account, Key
 
 _KNOWN_BY_NAME = MOODLE, BRIGHTSPACE  # Their downloads have no id that any other list has.
 _MAY_REPEAT = FOLDERS, MOODLE, ROSTER, STAFF  # One person can have several accounts in these.
@@ -37,6 +40,14 @@ class Match:
         """Keep the account apart from the student whom it seemed to be."""
         self.suggested = self.student if doubt else None
         self.student, self.enrolment, self.by_name, self.doubt = None, None, False, doubt
+
+
+def _as_stored(account: Account) -> Account:
+    """Return an account as the database will give it back, so that it is recognised the next time."""
+    keys = [Key(key.kind, storable(key.value)) for key in account.keys]
+    return replace(
+        account, id=storable(account.id), name=storable(account.name), shown_as=storable(account.shown_as), keys=keys
+    )
 
 
 def _values(account: Account, *kinds: str) -> list[str]:
@@ -68,6 +79,8 @@ def _may_be(student: Student, account: Account) -> bool:
     """Two accounts in one system are two people, and so are two different Canvas ids."""
     if account.system not in _MAY_REPEAT and account.system in student.accounts:
         return False
+    if account.system == ROSTER and account.id in student.former_ids:  # The id is free for someone else.
+        return False
     ours, theirs = set(_values(account, "canvas")), {key.value for key in student.keys if key.kind == "canvas"}
     return not (ours and theirs) or bool(ours & theirs)
 
@@ -76,6 +89,7 @@ class _Matcher:
     def __init__(self, everyone: ClassList, accounts: Sequence[Account], lessons: Collection[str]) -> None:
         self.everyone, self.lessons = everyone, set(lessons)
         self.names = Counter(name_key(each.name) for each in accounts)
+        self._renamed = [each for each in everyone.students.values() if each.former_ids]
 
     def known(self, account: Account) -> Match | None:
         """Find an account that the class has seen before."""
@@ -86,6 +100,14 @@ class _Matcher:
             )
             number = number or next((each.enrolment for each in fitting), None)
         return Match(account, self.everyone.holders[number], number) if number else None
+
+    def renamed(self, row: Account) -> Match | None:
+        """Find the student whom a roster still lists under the id that staff have corrected."""
+        for student in self._renamed:
+            has_their_name = bool(row.name) and name_key(row.name) == name_key(student.name)
+            if row.id in student.former_ids and (has_their_name or row == student.last_row):
+                return Match(row, student, student.number)
+        return None
 
     def _holds(self, number: MoodleNumber, account: Account) -> bool:
         """Moodle's number holds within its assignment, unless the names show that the class was numbered anew."""
@@ -109,6 +131,7 @@ class _Matcher:
 
 def match_authors(everyone: ClassList, accounts: Sequence[Account], lessons: Collection[str]) -> list[Match]:
     """Match the different authors of one download, or the people whom an LMS sends."""
+    accounts = list(map(_as_stored, accounts))
     matcher = _Matcher(everyone, accounts, lessons)
     known = [matcher.known(each) for each in accounts]
     found = {each.student for each in known if each}
@@ -157,8 +180,9 @@ def _match_newcomer(
 
 def match_rows(everyone: ClassList, rows: Sequence[Account], lessons: Collection[str]) -> list[Match]:
     """Match the rows of a roster. No student is given to two rows: the row with the surer id gets them."""
+    rows = list(map(_as_stored, rows))
     matcher = _Matcher(everyone, rows, lessons)
-    matches = [matcher.known(row) or Match(row) for row in rows]
+    matches = [matcher.known(row) or matcher.renamed(row) or Match(row) for row in rows]
     taken: set[Student] = set()
     for each in matches:
         if each.student in taken:

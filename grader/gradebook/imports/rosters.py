@@ -115,11 +115,17 @@ def apply_roster(
     source.assignments.set([book.assignments[id] for id in plan.lessons])
     numbers = enrol(book, plan.everyone, plan.matches, source)
 
-    def decide(kind: str, students: Collection[Student], other: int | None = None) -> None:
+    def decide(kind: str, students: Collection[Student], other: Student | None = None) -> None:
         if students:
-            reason = f"by the roster {plan.roster.name}"
+            reason, key = f"by the roster {plan.roster.name}", other.username if other else ""
             adjustment = models.Adjustment.objects.create(
-                klass_id=book.id, kind=kind, reason=reason, author=author, source=source, other_id=other
+                klass_id=book.id,
+                kind=kind,
+                reason=reason,
+                author=author,
+                source=source,
+                key=key,
+                other_id=other.number if other else None,
             )
             models.AdjustmentTarget.objects.bulk_create(
                 models.AdjustmentTarget(adjustment=adjustment, enrolment_id=each.number) for each in students
@@ -127,7 +133,7 @@ def apply_roster(
 
     decide("drop", dropped)
     decide("restore", returning)
-    for match, number in zip(plan.matches, numbers, strict=True):
-        decide("same", match.also, number)
+    for match in plan.matches:
+        decide("same", match.also, match.student)
     update_enrolments(book, [*numbers, *(each.number for each in dropped)], f"the roster {plan.roster.name}")
     return source

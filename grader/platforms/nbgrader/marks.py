@@ -35,7 +35,7 @@ def write_marks(grades: GradeTable, root: Path, assignment: str) -> Export:
             person = student.grades.student
             id = everyone[person.number].accounts.get(SYSTEM, [person.username])[0]
             if obstacle := _obstacle(student.grades):
-                earlier = "; nbgrader still has their earlier marks" * (id in marked)
+                earlier = "; nbgrader still has their earlier marks" if id in marked else ""
                 export.left_out.append(f"{person}: {obstacle}{earlier}")
                 continue
             book.update_or_create_student(id)
