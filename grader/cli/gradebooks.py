@@ -1,7 +1,7 @@
 """What the commands on a gradebook share: opening a class, following its course's edits, and listing what moved."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,14 +37,19 @@ def whoever_runs_this() -> str:
 
 
 @contextmanager
-def open_class(place: Place, tell: Say = say, create: bool = False) -> Iterator[Gradebook]:
-    """Open the chosen class, or the only one. With `create`, a gradebook that has none gets its first."""
+def open_class(
+    place: Place, tell: Say = say, create: bool = False, choose: Callable[[Place], str | None] = lambda place: None
+) -> Iterator[Gradebook]:
+    """Open the named class, else the one that `choose` gives, else the only one.
+
+    With `create`, a gradebook that has none gets its first.
+    """
     location = Location(place.out, place.database)
     if create and not (place.database or location.file.exists()):
         find_course(place.course)  # A mistake here should leave no empty gradebook behind.
     with open_database(location, tell, place.course, create):
         is_first = create and not models.Class.objects.exists()
-        book = _first_class(place, tell) if is_first else classes.find_class(place.out, place.class_id)
+        book = _first_class(place, tell) if is_first else classes.find_class(place.out, place.class_id or choose(place))
         if book is None:
             raise no_gradebook(location)
         yield book

@@ -57,12 +57,25 @@ def record(
     return decision
 
 
-def record_for_many(book: Gradebook, section: str, decision: Decision, lessons: Sequence[str]) -> tuple[Decision, int]:
+def state_for_many(book: Gradebook, kind: str, lesson: str) -> str:
+    """Return a hash of the decisions on a lesson that one for many could overwrite, to be given back as `seen`."""
+    decisions = Adjustment.objects.filter(klass=book.id, kind=kind)
+    if kind in _STANDING:  # It leaves each student's own alone.
+        decisions = decisions.exclude(section=None)
+    targets = live_targets().filter(adjustment__in=decisions.values("id"), assignment=book.assignments[lesson])
+    return digest(sorted(set(targets.values_list("adjustment", flat=True))))
+
+
+def record_for_many(
+    book: Gradebook, section: str, decision: Decision, lessons: Sequence[str], seen: str | None = None
+) -> tuple[Decision, int]:
     """Record a decision for a section or `WHOLE_CLASS`. Return it as it was recorded, and how many students it is for.
 
     An extension, an excusal or a bonus holds for whoever joins or hands in later. The rest is about today's work.
     """
     with book.writing():
+        if seen is not None and seen != "".join(state_for_many(book, decision.kind, id) for id in lessons):
+            raise Overtaken("Since you opened this page, someone has made or undone such a decision on this lesson.")
         section, members = members_of(book, section)
         decision, lessons = _checked(book, replace(decision, section=section), lessons)
         if decision.kind in _STANDING:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from grader.course import Lesson
 from grader.gradebook import models
 from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
-from grader.gradebook.facts import live_targets
+from grader.gradebook.facts import WHOLE_CLASS, live_targets, section_key, with_joined
 from grader.gradebook.rules.records import Decision
 from grader.results import LessonResult, flags_by_lesson
 
@@ -119,14 +119,15 @@ class GradeTable:
         students: Collection[int] | None = None,
         released: bool = False,
         count_optional: bool = False,
+        count_named: bool = True,
     ) -> None:
-        """Named `lessons` all count. By default there are those that count, and beside them any that have work.
+        """Named `lessons` all count, unless `count_named` is False. By default there are those that count, and beside them any that have work.
 
         With `released`, it is what the students see. Optional lessons make a total only if alone or `count_optional`.
         """
         self.book, self.released, self.now = book, released, timezone.now()
         self._chosen = students
-        self._owed = {lesson.id for lesson in lessons or book.course.lessons if lessons or self._counts(lesson)}
+        self._owed = {lesson.id for lesson in lessons or book.course.lessons if (lessons and count_named) or self._counts(lesson)}
         self.lessons = list(lessons) or self._worth_showing()
         owed = [lesson for lesson in self.lessons if lesson.id in self._owed]
         self.counted = [lesson for lesson in owed if count_optional or not lesson.optional]
@@ -250,20 +251,20 @@ class GradeTable:
         }
 
     def _total_override(self, targets: list[Any]) -> _TotalOverride:
-        adjustment, student, numbers = (
-            targets[0].adjustment,
-            targets[0].enrolment_id,
-            [x.assignment_id for x in targets],
-        )
+        adjustment, numbers = targets[0].adjustment, [each.assignment_id for each in targets]
+        student = targets[0].enrolment.joined_to or targets[0].enrolment
+        own, sections = list(with_joined([student.pk])), {WHOLE_CLASS, *map(section_key, student.sections)}
         later = live_targets().filter(
-            Q(enrolment=student) | Q(enrolment=None, adjustment__section=""),
+            Q(enrolment__in=own) | Q(enrolment=None),
             assignment__in=numbers,
             adjustment__gt=adjustment.pk,
             adjustment__kind__in=["override", "bonus", "points", "excuse"],
         )
-        marks = models.AnswerMark.objects.filter(enrolment=student, assignment__in=numbers, made__gt=adjustment.made)
+        whom = later.values_list("enrolment", "adjustment__section")
+        was_adjusted = any(enrolment or section_key(section) in sections for enrolment, section in whom)
+        marks = models.AnswerMark.objects.filter(enrolment__in=own, assignment__in=numbers, made__gt=adjustment.made)
         decision = Decision("total", points=adjustment.points, out_of=adjustment.out_of)
-        return _TotalOverride(decision, [self.book.lesson_ids[n] for n in numbers], later.exists() or marks.exists())
+        return _TotalOverride(decision, [self.book.lesson_ids[n] for n in numbers], was_adjusted or marks.exists())
 
     def _row(
         self, student: Student, cells: dict[str, Cell], total: _TotalOverride | None, has_roster: bool

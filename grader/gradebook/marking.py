@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from msgspec.structs import asdict, replace
 
 from grader.course import Lesson
@@ -91,6 +91,15 @@ class Question:
         return dict(
             sorted((pile_key(digest, student if is_own else None), score) for digest, is_own, student, score in rows)
         )
+
+    def progress(self) -> tuple[int, int]:
+        """Count the piles that have no mark, and all the piles."""
+        counts = self._answers().aggregate(
+            left=Count("digest", Q(score=None), distinct=True),
+            shared=Count("digest", Q(is_own=False), distinct=True),
+            own=Count("id", Q(is_own=True)),
+        )
+        return counts["left"], counts["shared"] + counts["own"]
 
     def pile(self, key: str) -> Pile | None:
         """Load one pile, if anyone's present grade still rests on that answer."""
