@@ -36,3 +36,18 @@ def backup(file: Path, restore: bool, out: Path, database: str | None, course: P
     click.echo(f"Restored {location} from {file}.")
     for path in kept:
         click.echo(f"What it replaced is kept as {path}.")
+    _rewrite_reports(out, database)
+
+
+def _rewrite_reports(out: Path, database: str | None) -> None:
+    """Any reports in the results folder are of the gradebook that was replaced."""
+    from grader.gradebook.book import Gradebook
+    from grader.gradebook.database import Location, connect
+    from grader.gradebook.grade_table import GradeTable
+    from grader.gradebook.models import Class
+    from grader.reports import pages
+
+    with connect(Location(out, database)):
+        for book in [Gradebook(out, row) for row in Class.objects.all()]:
+            if (pages.reports_folder(book) / pages.GRADES).exists():
+                pages.write_reports(GradeTable(book))

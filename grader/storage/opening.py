@@ -12,6 +12,7 @@ from grader.storage.schema import FORMAT, alone, create_file, format_of, migrate
 from grader.storage.sqlite_files import put_in_place, stated_format
 
 Say = Callable[[str], None]
+_UPGRADING = "Upgrading the gradebook, which an older attnlab wrote. For a large class this takes a minute or two."
 
 
 @contextmanager
@@ -57,6 +58,7 @@ def _prepare_file(location: Location, say: Say, course: Path | None) -> None:
         elif found != FORMAT:
             from grader.storage.upgrades.databases import upgrade_file
 
+            say(_UPGRADING)
             say(upgrade_file(location, course))
 
 
@@ -71,6 +73,7 @@ def _prepare_postgres(location: Location, say: Say, course: Path | None, create:
         elif found != FORMAT:
             from grader.storage.upgrades.databases import upgrade_postgres
 
+            say(_UPGRADING)
             with writing_to(location.folder):
                 say(upgrade_postgres(location, course))
 
