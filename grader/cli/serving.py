@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from grader.cli.options import course_option, database_option, device_option, jobs_option, out_option
-from grader.errors import needs_extra
+from grader.cli.options import Place, device_option, gradebook_options, jobs_option
+from grader.errors import UserError, needs_extra
 
 if TYPE_CHECKING:
-    from grader.gradebook.store import Gradebook
+    from grader.gradebook.book import Gradebook
+    from grader.gradebook.models import Enrolment
+    from grader.server.site import Site
 
 
 def configure(url: str | None = None) -> None:
-    """Call it before anything imports the gradebook."""
+    """Make the server's settings. Call it before anything imports the gradebook."""
     with needs_extra("server"):
         from grader.server import settings
 
@@ -25,13 +27,17 @@ def _tell(text: str) -> None:
     click.echo(text, err=True)
 
 
-def _how_to_sign_in(book: "Gradebook") -> Iterable[str]:
-    return [f"For a link that signs you in: attnlab invite YOUR-ID --role instructor --out {book.folder}"]
+def _how_to_sign_in(site: "Site", book: "Gradebook") -> Iterable[str]:
+    from grader.gradebook.models import Class
+
+    ids = list(Class.objects.order_by("made").values_list("id", flat=True))
+    if ids[1:]:
+        yield f"Its classes: {', '.join(ids)}"
+    which = " --class ID" if ids[1:] else ""
+    yield f"For a link that signs you in: attnlab invite YOUR-ID --role instructor --out {book.folder}{which}"
 
 
 @click.command()
-@out_option
-@database_option
 @click.option("--scheduler", metavar="URL", help="Grade hand-ins on this Dask cluster's workers.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
@@ -39,10 +45,8 @@ def _how_to_sign_in(book: "Gradebook") -> Iterable[str]:
 @click.option("--check", "only_check", is_flag=True, help="Run Django's deployment check, and do not serve.")
 @device_option
 @jobs_option
-@course_option
+@gradebook_options
 def serve(
-    out: Path,
-    database: str | None,
     scheduler: str | None,
     host: str,
     port: int,
@@ -50,28 +54,66 @@ def serve(
     only_check: bool,
     device: Literal["auto", "cpu", "cuda"],
     jobs: int | None,
-    course_folder: Path | None,
-    greeting: Callable[["Gradebook"], Iterable[str]] = _how_to_sign_in,
+    place: Place,
+    greeting: Callable[["Site", "Gradebook"], Iterable[str]] = _how_to_sign_in,
 ) -> None:
-    """Serve the course, so that students need only a browser. It shares its gradebook with `grade`."""
+    """Serve all of a gradebook's classes, so that students need only a browser. It shares them with `grade`.
+
+    --class names the one that --course and --scheduler are about. By default that is the newest one on that course.
+    """
     configure(url)
     with needs_extra("server"):
-        from grader.server import opening, running
-
+        from grader.server import running
+        from grader.server.judges import Judges
+    from grader.cli.gradebooks import open_class
+    from grader.gradebook import classes, models
+    from grader.gradebook.book import Gradebook
     from grader.gradebook.database import Location
-    from grader.judging.judge import Settings
+    from grader.storage.opening import only_server
     from grader.workers.pool import Cluster
 
-    with opening.open_site(Location(out, database), course_folder, _tell) as book:
+    with open_class(place, _tell, create=True, choose=_newest_class) as book:
         if only_check:
-            running.check_deployment(book)
+            running.check_deployment(book.folder)
             return
+        with only_server(Location(place.out, place.database)):
+            _follow(book, place.course)
+            sources = (classes.source_of(Gradebook(place.out, row)) for row in models.Class.objects.all())
+            private = place.out, *(root / part for root in sources if root for part in ("solutions", "exercises"))
+            cluster = Cluster(scheduler, _tell) if scheduler else None
 
-        def ready(address: str) -> None:
-            click.echo("\n".join([f"Serving {book.course.manifest.title} at {address}", *greeting(book)]))
+            def ready(site: "Site") -> None:
+                click.echo("\n".join([f"Serving {book.row.title} at {site.address}", *greeting(site, book)]))
 
-        settings = Settings(book.course_as_written, device, private=(out,))
-        running.serve(book, settings, Cluster(scheduler, _tell) if scheduler else jobs, host, port, url, ready)
+            running.serve(book, Judges(device, private, jobs, cluster, book.written), host, port, url, ready)
+
+
+def _newest_class(place: Place) -> str | None:
+    """Choose among several classes for `serve`, which needs no --class since it serves them all."""
+    from grader.course import find_course
+    from grader.gradebook.models import Class
+
+    newest_first = Class.objects.order_by("-made")
+    on_that_course = newest_first.filter(version__course=find_course(place.course).manifest.id) if place.course else []
+    return next((row.pk for row in (*on_that_course, *newest_first)), None)
+
+
+def _follow(book: "Gradebook", chosen: Path | None) -> None:
+    """Note which folder the class's course is in now. A class that holds nothing yet takes it as it is."""
+    from grader.cli.gradebooks import edited_course, offered_version
+    from grader.gradebook import adoption, classes
+    from grader.gradebook.basis import Basis
+
+    try:
+        course = edited_course(book, chosen)
+    except UserError as error:
+        if chosen and (chosen.resolve() != classes.source_of(book)):
+            raise
+        _tell(f"{error}\nThe class {book.id} is served from the copy that it has.")
+        return
+    version = offered_version(book, course)
+    if version != book.row.version_id and (classes.holds_nothing(book) or not book.submissions().exists()):
+        adoption.adopt(book, version, Basis(adoption.on_version(book, version).written, "cpu"))
 
 
 @click.command()
@@ -83,18 +125,49 @@ def serve(
 )
 @click.option("--name", default="", help="As pages show it, if no roster does.")
 @click.option("--token", is_flag=True, help="Print a token for the API, and no link.")
-@out_option
-@database_option
-@course_option
-def invite(
-    who: str, role: str | None, name: str, token: bool, out: Path, database: str | None, course_folder: Path | None
-) -> None:
-    """Print a link that signs someone in to the server once. A student's ID is their id in the gradebook."""
+@gradebook_options
+def invite(who: str, role: str | None, name: str, token: bool, place: Place) -> None:
+    """Print a link that signs someone in to the server once, and cancel their earlier link.
+
+    ID is exactly their id in the class. If nobody has it, a new person is added.
+    """
     configure()
+    from grader.cli.gradebooks import open_class
+    from grader.server import running, sign_ins
 
-    from grader.gradebook.database import Location
-    from grader.server import members, opening
+    with open_class(place, _tell, create=True) as book, book.writing():
+        member = _invited(book, who.strip(), role, name)
+        if sign_ins.share_sign_ins(book, [member], None):
+            _tell(f"{member.username} is in another class here too, so one sign-in reaches both.")
+        if token:
+            secret = sign_ins.operators_token(book, member)
+        else:
+            (secret,) = sign_ins.new_links(book, [member], None, running.last_address())
+    click.echo(secret)
 
-    with opening.open_site(Location(out, database), course_folder, _tell) as book:
-        member = members.admit(book, who, role, name)
-        click.echo(members.new_secret(member, members.TOKEN) if token else members.new_link(member, opening.address()))
+
+def _invited(book: "Gradebook", id: str, role: str | None, name: str) -> "Enrolment":
+    """Find the member with exactly this id, or add one. A name never finds anybody."""
+    from grader.cli.gradebooks import whoever_runs_this
+    from grader.gradebook import adjustments, people
+    from grader.gradebook.models import Enrolment
+    from grader.gradebook.rules.records import Decision
+    from grader.intake.identity import names_agree
+
+    if (member := book.enrolments().filter(username=id).first()) is None:
+        _tell(f"Adding {id} to the class {book.id}, as {role or Enrolment.STUDENT}.")
+        return people.add_person(book, id, role or Enrolment.STUDENT, name)
+    if role and member.is_staff == (role == Enrolment.STUDENT):
+        raise UserError(f"{id} is here as a {member.role}. Give the {role} another id.")
+    if not names_agree(name, member.name):
+        raise UserError(f"The id {id} is {member.name}'s. Give {name} another id, or leave --name out.")
+    if member.status == Enrolment.DROPPED:
+        if not member.is_staff:
+            raise UserError(f"{member} was dropped from the class. First run: attnlab adjust {id} --bring-back")
+        adjustments.record_about_person(book, member, Decision("restore", "invited again", whoever_runs_this()))
+    if name and not member.name:
+        people.change_details(book, member, name, member.email, member.sections)
+    if role:
+        book.enrolments().filter(id=member.pk).update(role=role)
+    _tell(f"This is for {member}, who is in the class {book.id} already.")
+    return member

@@ -1,122 +1,174 @@
-"""Grades what the gradebook holds and has no result for. It keeps no list of its own, so a restart loses nothing."""
+"""Reads and grades the submissions that wait for it, in every class. All of that runs in workers."""
 
 import logging
-import threading
 import time
+from collections import Counter
 from concurrent.futures import Future
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from django import db
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from grader.gradebook import models
-from grader.gradebook.reading import read_attempts
-from grader.gradebook.store import Gradebook
-from grader.gradebook.updating import Plan, checks_of
-from grader.judging.judge import Settings
-from grader.workers.jobs import Graded
+from grader.errors import GraderFault
+from grader.gradebook import adoption
+from grader.gradebook.book import Gradebook
+from grader.gradebook.evaluation import Job, Plan, Unread, by_student
+from grader.gradebook.models import Class, Proposal, Submission
+from grader.gradebook.reading import Readings, read_attempt, unreadable
+from grader.server.background import BackgroundLoop
+from grader.server.judges import Judges
 from grader.workers.service import Service
 
-_STUDENTS_AT_ONCE = 32
-_IDLE_SECONDS = 5  # `attnlab grade` may have added work, and cannot tell us.
-_RETRY_SECONDS = 60
+_STUDENTS_AT_ONCE = 32  # in each class
+_TRIALS_AT_ONCE = 8
+_ATTEMPTS_AT_ONCE = 20  # of one student
+_IDLE_SECONDS = 5  # A command may have added work, and cannot tell us.
+_RETRY_SECONDS = 20
+_READING_TRIES = 3
+_TO_DO = Submission.GRADE, Submission.REVIEW
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Started:
-    plan: Plan
-    futures: dict[int, Future[Graded]]  # by the position of the plan's job
+def waiting_in(book: Gradebook) -> QuerySet[Submission]:
+    """Select a class's submissions that wait for the grader."""
+    # The inner query makes the database start from the few that wait, and not from all of the class's.
+    waiting = Submission.objects.filter(to_do__in=_TO_DO).values("id")
+    numbers = [book.assignments[id].pk for id in book.lessons]
+    return Submission.objects.filter(id__in=waiting, withdrawn=False).exclude(~Q(assignment__in=numbers))
 
 
-class Backlog:
-    def __init__(self, folder: Path, settings: Settings, service: Service) -> None:
-        self._book, self._service = Gradebook(folder, settings.course), service
-        self._settings = settings
-        self._written = self._last_written()
-        self._checks = checks_of(settings, settings.course.lessons)
-        self._started: dict[str, _Started] = {}  # by student
-        self._resting: dict[str, float] = {}  # those on whom the grader failed, and until when
-        self._to_review = [person.id for person in self._book.people()]  # The checks may have changed since.
-        self._woken, self._closed = threading.Event(), False
-        self.course_changed = False
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+class _Turn(NamedTuple):
+    klass: str
+    student: int
+    trial: bool
 
-    def wake(self) -> None:
-        self._woken.set()
 
-    def close(self) -> None:
-        self._closed = True
-        self.wake()
-        self._thread.join(5)
+class _Task:
+    """One student's submissions, first being read and then being graded."""
 
-    def waiting(self) -> "db.models.QuerySet[models.Version]":
-        return models.Version.objects.filter(result="", lesson__in=list(self._checks)).exclude(
-            authorship__account__student=""
+    def __init__(self, backlog: "Backlog", turn: _Turn, book: Gradebook, submissions: QuerySet[Submission]) -> None:
+        self._backlog, self._turn, self._book, self._course = backlog, turn, book, book.written
+        self._plan = Plan(book, backlog.judges.basis(book.written), turn.trial)
+        theirs = submissions.filter(Q(enrolment=turn.student) | Q(enrolment__joined_to=turn.student))
+        self._items = by_student(book, theirs, turn.trial)[turn.student]
+        # The earliest first, since later ones may import from them.
+        attempts = sorted({each.attempt for each in self._items})[:_ATTEMPTS_AT_ONCE]
+        self._items = [each for each in self._items if each.attempt in attempts]
+        self._reading = [(each, self._submit(self._read, each)) for each in self._plan.to_read(self._items)]
+        self._grading: dict[Job, Future[Any]] | None = None
+        self.problem: object = None
+
+    def _submit(self, task: Any, subject: object) -> Future[Any]:
+        future: Future[Any] = self._backlog.judges.submit(self._course, partial(task, subject), self._turn.trial)
+        future.add_done_callback(lambda _: self._backlog.wake())
+        return future
+
+    def _read(self, unread: Unread, service: Service) -> Future[Readings]:
+        return service.call(
+            str(self._turn.student), read_attempt, unread.files, self._book.course_as_set, unread.lessons
         )
 
-    def _last_written(self) -> dict[Path, float]:
-        course = self._settings.course
-        files = [course.root / "course.toml", *course.solutions.rglob("*.*"), *course.exercises.glob("checks/*.py")]
-        return {path: path.stat().st_mtime for path in files if path.suffix in (".py", ".toml", ".ipynb")}
+    def _grade(self, job: Job, service: Service) -> Future[Any]:
+        return service.grade(str(self._turn.student), (job.submission, job.lessons))
 
-    def _run(self) -> None:
-        while not self._closed:
-            self._woken.clear()
-            try:
-                is_idle = not self._step()
-            except Exception:  # A full disk, or a database that is restarting. The work is still there afterwards.
-                _log.exception("Grading was interrupted, and will be tried again")
-                db.connection.close()
-                self._started.clear()
-                time.sleep(_IDLE_SECONDS)
-                continue
-            if is_idle:
-                self._woken.wait(_IDLE_SECONDS)
-            time.sleep(0.02)  # Requests share this interpreter.
-        db.connection.close()
+    def advance(self) -> bool:
+        """Save whatever has finished, and say whether the task is over."""
+        if self._grading is None:
+            if not all(future.done() for _, future in self._reading):
+                return False
+            readings = {each.attempt: self._reading_of(each, future) for each, future in self._reading}
+            self._grading = {job: self._submit(self._grade, job) for job in self._plan.add(self._items, readings)}
+        for job in [job for job, future in self._grading.items() if future.done()]:
+            future = self._grading.pop(job)
+            if future.exception() or not future.result().complete:
+                self.problem = future.exception() or future.result().result.flags[0]
+            else:
+                self._plan.save(job, future.result().result.lessons, future.result().gpu)
+        return not self._grading
 
-    def _step(self) -> bool:
-        # Workers read the checks when they first need them, so after an edit nobody can say which gave a result.
-        self.course_changed = self._last_written() != self._written
-        if self.course_changed:
-            return False
-        for student in list(self._started):
-            self._save_finished(student)
+    def _reading_of(self, unread: Unread, future: Future[Readings]) -> Readings:
+        """An attempt that keeps ending its worker is flagged, so that the student's other work can be graded."""
+        if not (error := future.exception()):
+            return future.result()
+        self._backlog.failed_readings[unread.attempt] += 1
+        if self._backlog.failed_readings[unread.attempt] < _READING_TRIES:
+            raise GraderFault(f"attempt {unread.attempt} could not be read: {error}")
+        return unreadable(unread.lessons, str(error))
+
+
+class Backlog(BackgroundLoop):
+    """Whatever goes wrong with one student's work holds up only that student."""
+
+    def __init__(self, folder: Path, judges: Judges) -> None:
+        super().__init__()
+        self._folder, self.judges = folder, judges
+        self._tasks: dict[_Turn, _Task] = {}
+        self._resting: dict[_Turn, float] = {}  # those on whom the grader failed, and until when
+        self._to_try: dict[tuple[str, str], list[int]] = {}  # by class and version, the students who need trials
+        self.failed_readings = Counter[int]()  # by attempt
+
+    def step(self) -> float:
+        for turn in list(self._tasks):
+            self._guarded(turn, self._advance)
         now = time.monotonic()
-        busy = [*self._started, *(student for student, until in self._resting.items() if until > now)]
-        room = _STUDENTS_AT_ONCE - len(self._started)
-        waiting = self.waiting().exclude(authorship__account__student__in=busy).order_by("id")
-        lessons: dict[str, set[str]] = {}
-        for student, lesson in waiting.values_list("authorship__account__student", "lesson")[:room]:
-            lessons.setdefault(student, set()).add(lesson)
-        if room and not lessons and self._to_review and self._to_review[-1] not in busy:
-            lessons[self._to_review.pop()] = set(self._checks)
-        for student, own in lessons.items():
-            self._start(student, own)
-        return bool(lessons)
+        self._resting = {turn: until for turn, until in self._resting.items() if until > now}
+        waiting = Submission.objects.filter(to_do__in=_TO_DO, withdrawn=False).values("assignment__klass")
+        started = [self._start_new_work(Gradebook(self._folder, row)) for row in Class.objects.filter(id__in=waiting)]
+        proposals = Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass")
+        started += [self._start_trials(Gradebook(self._folder, each.klass, each.version_id)) for each in proposals]
+        return 0 if any(started) else 1 if started else _IDLE_SECONDS
 
-    def _start(self, student: str, lessons: set[str]) -> None:
-        chosen = [lesson for lesson in self._book.course.lessons if lesson.id in lessons]
-        read_attempts(self._book, chosen, authorship__account__student=student)
-        plan = Plan(self._book, {id: self._checks[id] for id in lessons})
-        plan.add(self._book.people(id=student))
-        futures = {}
-        for position, job in enumerate(plan.jobs):
-            futures[position] = self._service.grade(student, (job.submission, job.lessons))
-            futures[position].add_done_callback(lambda _: self.wake())
-        if futures:
-            self._started[student] = _Started(plan, futures)
+    def _guarded(self, turn: _Turn, action: Any, *arguments: object) -> None:
+        try:
+            action(turn, *arguments)
+        except Exception as error:
+            self._tasks.pop(turn, None)
+            if isinstance(error, db.OperationalError | db.InterfaceError):  # That is nothing to do with this student.
+                raise
+            self._rest(turn, error)
 
-    def _save_finished(self, student: str) -> None:
-        started = self._started[student]
-        for position in [position for position, future in started.futures.items() if future.done()]:
-            future = started.futures.pop(position)
-            if not future.exception():
-                started.plan.save(position, future.result())
-            if problem := future.exception() or started.plan.update.faults:
-                _log.error("The grader failed, and will try again in a minute: %s", problem)
-                self._resting[student] = time.monotonic() + _RETRY_SECONDS
-        if not started.futures:
-            del self._started[student]
+    def _rest(self, turn: _Turn, problem: object) -> None:
+        _log.error("The grader failed in the class %s, and will try again: %r", turn.klass, problem)
+        self._resting[turn] = time.monotonic() + _RETRY_SECONDS
+
+    def _advance(self, turn: _Turn) -> None:
+        if self._tasks[turn].advance() and (problem := self._tasks.pop(turn).problem):
+            self._rest(turn, problem)
+
+    def _start(self, turn: _Turn, book: Gradebook, submissions: QuerySet[Submission]) -> None:
+        self._tasks[turn] = _Task(self, turn, book, submissions)
+
+    def _busy(self, turns: Any, book: Gradebook, trial: bool) -> set[int]:
+        return {each.student for each in turns if (each.klass, each.trial) == (book.id, trial)}
+
+    def _start_new_work(self, book: Gradebook) -> bool:
+        running = self._busy(self._tasks, book, False)
+        waiting = waiting_in(book).annotate(student=Coalesce("enrolment__joined_to", "enrolment"))
+        free = waiting.exclude(student__in=running | self._busy(self._resting, book, False)).order_by("id")
+        students = dict.fromkeys(free.values_list("student", flat=True)[: _STUDENTS_AT_ONCE - len(running)])
+        if not (students and self.judges.is_ready(book.written)):
+            return False
+        for student in students:
+            self._guarded(_Turn(book.id, student, False), self._start, book, waiting_in(book))
+        return True
+
+    def _start_trials(self, proposed: Gradebook) -> bool:
+        running, key = self._busy(self._tasks, proposed, True), (proposed.id, proposed.written.root.name)
+        if len(running) >= _TRIALS_AT_ONCE or not self.judges.is_ready(proposed.written, trial=True):
+            return False
+        basis = self.judges.basis(proposed.written)
+        if not (self._to_try.get(key) or running):  # Listing them reads the whole class, so it is done seldom.
+            students = adoption.untried(proposed, basis).values_list(
+                Coalesce("enrolment__joined_to", "enrolment"), flat=True
+            )
+            self._to_try[key] = list(set(students) - self._busy(self._resting, proposed, True))
+        waiting, count = self._to_try[key], _TRIALS_AT_ONCE - len(running)
+        for student in waiting[:count]:
+            self._guarded(
+                _Turn(proposed.id, student, True), self._start, proposed, adoption.untried(proposed, basis, student)
+            )
+        self._to_try[key] = waiting[count:]
+        return bool(waiting)

@@ -10,8 +10,8 @@ from grader.course import Course, Lesson
 from grader.course.starters import answer_sheet_of, starter_of
 from grader.errors import UserError
 from grader.gradebook.database import atomic
-from grader.server.models import Draft, Member, Snapshot
-from grader.source.imports import modules_reached
+from grader.gradebook.models import Enrolment
+from grader.server.models import Draft, Snapshot
 
 MAX_FILES = 200
 LAB = "lab:"  # before the name of a lab's edited code, which is no file
@@ -39,24 +39,20 @@ def starting_texts(course: Course, lesson: Lesson) -> dict[str, str]:
     return {lesson.file: starter_of(course, lesson)} | sheet
 
 
-def files_of(member: Member) -> dict[str, str]:
-    return dict(Draft.objects.filter(member=member).exclude(name__startswith=LAB).values_list("name", "text"))
+def files_of(member: Enrolment) -> dict[str, str]:
+    return dict(Draft.objects.filter(enrolment=member).exclude(name__startswith=LAB).values_list("name", "text"))
 
 
-def with_imports(member: Member, files: Mapping[str, str]) -> dict[str, str]:
-    """And those of the member's saved files that these import."""
-    saved = {name: text for name, text in files_of(member).items() if name not in files}
-    modules = {name.removesuffix(".py"): text for name, text in (saved | dict(files)).items() if name.endswith(".py")}
-    starts = [name.removesuffix(".py") for name in files] if saved else []
-    reached = {f"{module}.py" for start in starts for module in modules_reached(start, modules)}
-    return dict(files) | {name: text for name, text in saved.items() if name in reached}
+def modules_of(member: Enrolment) -> dict[str, str]:
+    """Return the member's saved Python files, by name."""
+    return {name: text for name, text in files_of(member).items() if name.endswith(".py")}
 
 
-def save(member: Member, name: str, text: str, base: int, keep_old: bool = False) -> Draft:
+def save(member: Enrolment, name: str, text: str, base: int, keep_old: bool = False) -> Draft:
     """`base` is the revision that the text was made from."""
     with atomic():
-        draft, is_new = Draft.objects.select_for_update().get_or_create(member=member, name=check_name(name))
-        if is_new and Draft.objects.filter(member=member).count() > MAX_FILES:
+        draft, is_new = Draft.objects.select_for_update().get_or_create(enrolment=member, name=check_name(name))
+        if is_new and Draft.objects.filter(enrolment=member).count() > MAX_FILES:
             raise UserError(f"You have {MAX_FILES} files and labs here, which is the limit.")
         if draft.text == text and not is_new:
             return draft
@@ -72,9 +68,9 @@ def save(member: Member, name: str, text: str, base: int, keep_old: bool = False
     raise Conflict(draft)
 
 
-def remember(member: Member, files: Mapping[str, str], why: str) -> None:
+def remember(member: Enrolment, files: Mapping[str, str], why: str) -> None:
     """Keeps what was checked or handed in among the earlier versions of the drafts of those names."""
-    for draft in Draft.objects.filter(member=member, name__in=list(files)).defer("text"):
+    for draft in Draft.objects.filter(enrolment=member, name__in=list(files)).defer("text"):
         _snapshot(draft, files[draft.name], why)
 
 
@@ -86,10 +82,12 @@ def _snapshot(draft: Draft, text: str, why: str) -> None:
             Snapshot.objects.filter(id__in=oldest).delete()
 
 
-def workspace(member: Member, course: Course, lesson: Lesson, labs: Mapping[str, str]) -> Iterator[dict[str, object]]:
+def workspace(
+    member: Enrolment, course: Course, lesson: Lesson, labs: Mapping[str, str]
+) -> Iterator[dict[str, object]]:
     """For the page's script: the lesson's own files, the member's helpers, and the labs."""
     own, others = starting_texts(course, lesson), _exercise_files(course)
-    drafts = {each.name: each for each in Draft.objects.filter(member=member).order_by("name")}
+    drafts = {each.name: each for each in Draft.objects.filter(enrolment=member).order_by("name")}
     helpers = {name: "" for name in drafts if name.endswith(".py") and name not in others}
     for name, start in (own | helpers | dict(labs)).items():
         draft = drafts.get(name) or Draft(text=start)

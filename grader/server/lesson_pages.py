@@ -1,9 +1,9 @@
 """A lesson's source as the parts of a page. They are the same for everybody, so they are made once."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 from zlib import crc32
 
@@ -18,14 +18,15 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from grader.course import Lesson
+from grader.course import Course, Lesson
 from grader.course.hints import read_hints
 from grader.course.lessons import Code, Exercise, Figure, Prose, read_lesson, without_dead_links
 from grader.course.text import read_text
+from grader.gradebook.course_versions import CourseAsSet
 from grader.publish.notebooks import widgets
 from grader.publish.notebooks.lessons import about_reuse
 from grader.server.drafts import LAB
-from grader.server.state import site
+from grader.server.site import Visit
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,20 @@ class LessonPage:
     script: str = ""
 
 
+class _Where(NamedTuple):
+    """All that a page depends on besides its lesson: the class whose addresses it links to, and the course."""
+
+    klass: str
+    course_as_set: CourseAsSet
+
+    @property
+    def course(self) -> Course:
+        return self.course_as_set.course()
+
+    def url(self, name: str, *arguments: str) -> str:
+        return reverse(name, args=[self.klass, *arguments])
+
+
 def _highlighted(code: str, language: str, _: str = "") -> str:
     return str(highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))) if language.startswith("py") else ""
 
@@ -59,39 +74,46 @@ _markdown = (
 )
 
 
-def _html(markdown: str, page: LessonPage, lesson: Lesson | None) -> Markup:
-    tokens = _markdown.parse(without_dead_links(site().course, markdown))
+def _html(where: _Where, markdown: str, page: LessonPage, lesson: Lesson | None) -> Markup:
+    tokens = _markdown.parse(without_dead_links(where.course, markdown))
     for token in (child for each in tokens for child in each.children or ()):
-        _point_here(token, page, lesson)
+        _point_here(where, token, page, lesson)
     html = _markdown.renderer.render(tokens, _markdown.options, {})
     # What scrolls sideways on a narrow screen must be reachable by keyboard.
     return Markup(html.replace("<pre>", '<pre tabindex="0">').replace("<table>", '<table tabindex="0">'))
 
 
-def _point_here(token: Token, page: LessonPage, lesson: Lesson | None) -> None:
-    course, attribute = site().course, {"link_open": "href", "image": "src"}.get(token.type, "")
+def _point_here(where: _Where, token: Token, page: LessonPage, lesson: Lesson | None) -> None:
+    course, attribute = where.course, {"link_open": "href", "image": "src"}.get(token.type, "")
     target = urlsplit(str(token.attrGet(attribute) or ""))
     if not target.path or target.scheme or target.netloc:
         return
-    pages = {f"{each.module}.md": reverse("lesson", args=[each.id]) for each in course.lessons} | {"index.md": "/"}
+    pages = {f"{each.module}.md": where.url("lesson", each.id) for each in course.lessons}
+    pages["index.md"] = where.url("lessons")
     path = (course.lesson_folder / unquote(target.path)).resolve()
     if target.path in pages:
-        token.attrSet(attribute, pages[target.path] + f"#{target.fragment}" * bool(target.fragment))
+        token.attrSet(attribute, f"{pages[target.path]}#{target.fragment}".removesuffix("#"))
     elif lesson and token.type == "image" and path.is_relative_to(course.lesson_folder) and path.is_file():
         page.images[name := f"{len(page.images)}{path.suffix}"] = path
-        token.attrSet(attribute, reverse("image", args=[lesson.id, name]))
+        token.attrSet(attribute, where.url("image", lesson.id, name))
 
 
-@cache
-def lesson_page(lesson_id: str) -> LessonPage:
-    course = site().course
+def lesson_page(here: Visit, lesson: Lesson) -> LessonPage:
+    return _lesson_page(_Where(here.book.id, here.book.course_as_set), lesson.id)
+
+
+@lru_cache(maxsize=256)
+def _lesson_page(where: _Where, lesson_id: str) -> LessonPage:
+    course = where.course
     lesson = course.lesson(lesson_id)
     page, blocks = LessonPage(hints=read_hints(course, lesson)), read_lesson(course, lesson)
     for block in blocks:
         if isinstance(block, Prose):
-            page.sections.append(Section("html", _html(block.markdown, page, lesson)))
+            page.sections.append(Section("html", _html(where, block.markdown, page, lesson)))
         elif isinstance(block, Exercise):
-            page.sections.append(Section("exercise", _html("\n\n".join(about_reuse(course, lesson)), page, lesson)))
+            page.sections.append(
+                Section("exercise", _html(where, "\n\n".join(about_reuse(course, lesson)), page, lesson))
+            )
         elif isinstance(block, Code):
             # From its code, so that a saved edit never lands on a lab that has changed.
             name = f"{LAB}{lesson.module[:60]}:{len(page.labs)}:{crc32(block.source.encode()):x}"
@@ -110,8 +132,14 @@ def lesson_page(lesson_id: str) -> LessonPage:
     return page
 
 
-@cache
-def introduction() -> Markup:
-    """The course's home page, as far as its first heading or table: the server lists the lessons itself."""
-    path = site().course.lesson_folder / "index.md"
-    return _html(read_text(path).strip().partition("\n\n")[0], LessonPage(), None) if path.is_file() else Markup()
+def introduction(here: Visit) -> Markup:
+    """Return the first paragraph of the course's home page. The server lists the lessons itself."""
+    return _introduction(_Where(here.book.id, here.book.course_as_set))
+
+
+@lru_cache(maxsize=64)
+def _introduction(where: _Where) -> Markup:
+    path = where.course.lesson_folder / "index.md"
+    return (
+        _html(where, read_text(path).strip().partition("\n\n")[0], LessonPage(), None) if path.is_file() else Markup()
+    )

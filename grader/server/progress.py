@@ -3,33 +3,39 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Count, F, Q
+from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
-from grader.course import Course, Lesson
+from grader.course import Lesson
+from grader.gradebook.book import Gradebook
+from grader.gradebook.models import Enrolment, Grade
 from grader.results import LessonResult
-from grader.server.models import STUDENT, Member, Progress
+from grader.server.models import Progress
 
 AT_WORK = timedelta(minutes=30)  # since their last check
 _LONGEST_PAUSE = timedelta(minutes=10)  # Anything longer was a break.
+_ROUNDING = 0.005
 
 
-def record(member: Member, lesson: Lesson, result: LessonResult) -> None:
-    row = Progress.objects.filter(member=member, lesson=lesson.id).first() or Progress(member=member, lesson=lesson.id)
-    parts, now = result.marks_by_function(), timezone.now()
-    failure = next(iter(result.distinct_failures()), None)
+def record(member: Enrolment, lesson: Lesson, result: LessonResult) -> None:
+    """Note a member's latest check of a lesson."""
+    where = {"enrolment_id": member.student_number, "lesson": lesson.id}
+    row = Progress.objects.filter(**where).first() or Progress(**where)
+    parts, now, failures = result.marks_by_function(), timezone.now(), result.distinct_failures()
     # A fault in a helper is where they are stuck, and not the function that showed it.
-    failure = next((each for each in result.distinct_failures() if not any(c.helper for c in each.causes)), failure)
-    is_the_same = failure is not None and failure.function == row.function
+    failures = [each for each in failures if not any(cause.helper for cause in each.causes)] or failures
+    function = failures[0].function if failures else ""
+    is_the_same = bool(function) and function == row.function
     row.seconds = seconds_stuck(row, now) if is_the_same else 0
-    row.tries = row.tries + 1 if is_the_same else int(failure is not None)
-    row.function = failure.function if failure else ""
-    causes = failure.causes if failure else []
-    row.mistake = " + ".join(cause.id for cause in causes) or (failure.id if failure else "")
-    row.message = " ".join(cause.message for cause in causes) or (f"Fails: {failure.title}" if failure else "")
-    row.message = row.message.replace("\0", "")
-    row.parts, row.checked = len(parts), now
+    row.tries = row.tries + 1 if is_the_same else int(bool(function))
+    told = (
+        (each.function, message)
+        for each in failures
+        for message in [cause.message for cause in each.causes] or [f"Fails: {each.title}"]
+    )
+    row.function, row.mistakes, row.parts, row.checked = function, list(dict.fromkeys(told)), len(parts), now
     row.passed = sum(all(check.status == "passed" for check in result.checks_of(part)) for part in parts)
     row.save()
 
@@ -40,21 +46,26 @@ def seconds_stuck(row: Progress, now: datetime) -> float:
 
 @dataclass(frozen=True)
 class Stuck:
-    member: Member
+    """A student whose latest check fails, and who has not handed in right work since."""
+
     progress: Progress
     minutes: int
 
 
 @dataclass(frozen=True)
 class Shared:
-    """A mistake that several students have at this moment."""
+    """A mistake that several students have at this moment: they were all told the same thing."""
 
-    example: Progress
-    students: list[Member]
+    lesson: str
+    function: str
+    message: str
+    students: list[Enrolment]
 
 
 @dataclass(frozen=True)
 class LiveClass:
+    """The class at this moment."""
+
     size: int
     at_work: int
     stuck: list[Stuck]  # the longest first
@@ -62,26 +73,66 @@ class LiveClass:
     lessons: list[tuple[Lesson, int, int]]  # with how many have begun it, and how many pass it
 
 
-def live_class(course: Course) -> LiveClass:
-    now, students = timezone.now(), Progress.objects.filter(member__role=STUDENT, member__is_active=True)
-    recent = students.filter(checked__gt=now - AT_WORK).select_related("member__account").order_by("checked")
-    latest = {row.member.pk: row for row in recent}  # Whoever has moved on is no longer stuck on an earlier lesson.
-    stuck = [Stuck(row.member, row, int(seconds_stuck(row, now) // 60)) for row in latest.values() if row.function]
-    stuck.sort(key=lambda each: (-each.minutes, -each.progress.tries))
-    alike = defaultdict(list)
-    for each in stuck:
-        alike[each.progress.lesson, each.progress.function, each.progress.mistake].append(each)
-    shared = [Shared(group[0].progress, [each.member for each in group]) for group in alike.values() if group[1:]]
-    counts = students.values_list("lesson").annotate(Count("id"), done=Count("id", Q(passed=F("parts"), parts__gt=0)))
-    begun, done = (Counter({row[0]: row[column] for row in counts}) for column in (1, 2))
-    return LiveClass(
-        Member.objects.filter(role=STUDENT, is_active=True).count(),
-        len(latest),
-        stuck,
-        sorted(shared, key=lambda each: -len(each.students)),
-        [
-            (lesson, begun[lesson.id], done[lesson.id])
-            for lesson in course.lessons
-            if begun[lesson.id] or not lesson.optional
-        ],
+def _with_full_marks(book: Gradebook) -> Q:
+    """Return the condition that a grade rests on code that passes every check."""
+    condition = Q(pk=None)
+    for id, lesson in book.lessons.items():
+        condition |= Q(assignment=book.assignments[id].pk, result__score__gt=lesson.auto_score - _ROUNDING)
+    return condition
+
+
+def _grades(book: Gradebook) -> Any:
+    numbers = [book.assignments[id].pk for id in book.lessons]
+    return Grade.objects.filter(assignment__in=numbers, released__in=[False], enrolment__status=Enrolment.ACTIVE)
+
+
+def _checks(book: Gradebook) -> Any:
+    students = {"enrolment__role": Enrolment.STUDENT, "enrolment__status": Enrolment.ACTIVE}
+    return Progress.objects.filter(enrolment__klass=book.id, lesson__in=list(book.lessons), **students)
+
+
+def _stuck(book: Gradebook, latest: list[Progress], now: datetime) -> list[Stuck]:
+    failing = [row for row in latest if row.function]
+    right = _grades(book).filter(_with_full_marks(book), submission__attempt__received__gt=now - AT_WORK)
+    columns = "enrolment", "assignment", "submission__attempt__received"
+    solved = {(row[0], book.lesson_ids[row[1]]): row[2] for row in right.values_list(*columns)} if failing else {}
+    stuck = [
+        Stuck(row, int(seconds_stuck(row, now) // 60))
+        for row in failing
+        if solved.get((row.enrolment_id, row.lesson), row.checked) <= row.checked
+    ]
+    return sorted(stuck, key=lambda each: (-each.minutes, -each.progress.tries))
+
+
+def _through_the_course(book: Gradebook) -> list[tuple[Lesson, int, int]]:
+    """A student passes a lesson if their latest check does, or if the hand-in that counts has full marks."""
+    begun, done, is_full = Counter[str](), Counter[str](), _with_full_marks(book)
+    handed_in = _grades(book).filter(has_work=True)
+    for number, count, full in handed_in.values_list("assignment").annotate(Count("id"), full=Count("id", is_full)):
+        begun[book.lesson_ids[number]], done[book.lesson_ids[number]] = count, full
+    own = Grade.objects.filter(enrolment=OuterRef("enrolment"), assignment__lesson=OuterRef("lesson"), released=False)
+    passes = Q(passed=F("parts"), parts__gt=0)
+    begun.update(
+        dict(_checks(book).filter(~Exists(own.filter(has_work=True))).values_list("lesson").annotate(Count("id")))
     )
+    done.update(
+        dict(_checks(book).filter(passes, ~Exists(own.filter(is_full))).values_list("lesson").annotate(Count("id")))
+    )
+    return [
+        (each, begun[id], done[id])
+        for id, each in book.lessons.items()
+        if begun[id] or not (each.optional or each.dropped)
+    ]
+
+
+def live_class(book: Gradebook) -> LiveClass:
+    now = timezone.now()
+    recent = _checks(book).filter(checked__gt=now - AT_WORK).select_related("enrolment").order_by("checked")
+    latest = {row.enrolment_id: row for row in recent}  # Whoever has moved on is no longer stuck on an earlier lesson.
+    stuck, alike = _stuck(book, list(latest.values()), now), defaultdict(list)
+    for each in stuck:
+        for function, message in each.progress.mistakes:
+            alike[each.progress.lesson, function, message].append(each.progress.enrolment)
+    shared = [Shared(*mistake, students) for mistake, students in alike.items() if students[1:]]
+    shared.sort(key=lambda each: -len(each.students))
+    return LiveClass(book.students().count(), len(latest), stuck, shared, _through_the_course(book))

@@ -6,9 +6,10 @@ import signal
 import socket
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
@@ -17,16 +18,19 @@ from django.db import connection
 from waitress.server import create_server
 
 from grader.errors import UserError
-from grader.gradebook.store import Gradebook
-from grader.judging.judge import Settings
-from grader.server import state
+from grader.gradebook.book import Gradebook
+from grader.gradebook.course_versions import remove_unused_copies
+from grader.gradebook.models import Setting
 from grader.server.backlog import Backlog
+from grader.server.comparisons import Comparisons
+from grader.server.course_watcher import CourseWatcher
+from grader.server.judges import Judges
 from grader.server.keys import kept_secret
 from grader.server.lti.passback import Passback
 from grader.server.settings import MAX_REQUEST_MB, public_address
-from grader.workers.pool import Workers
-from grader.workers.service import Service
+from grader.server.site import SITE, THREADS, Site
 
+_ADDRESS = "address"
 KEY_FILE = "server-key"
 
 
@@ -44,25 +48,38 @@ def _listen(host: str, port: int, url: str | None) -> socket.socket:
         raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from error
 
 
-def check_deployment(book: Gradebook) -> None:
-    settings.SECRET_KEY = _signing_key(book.folder)
+def check_deployment(folder: Path) -> None:
+    """Run Django's own check of the settings for a public server."""
+    settings.SECRET_KEY = _signing_key(folder)
     try:
         call_command("check", deploy=True, fail_level="WARNING")
     except CommandError as error:
         raise UserError(f"{error}\nBehind TLS, give the address with --url https://…") from error
 
 
+def last_address() -> str:
+    """Return the address at which the gradebook was last served, for the links that commands print."""
+    return Setting.objects.filter(name=_ADDRESS).values_list("value", flat=True).first() or "http://127.0.0.1:8000"
+
+
+def _application(site: Site) -> WSGIApplication:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No directory at")  # Static files are served from where they lie.
+        django_application = get_wsgi_application()
+
+    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        environ[SITE] = site
+        return django_application(environ, start_response)
+
+    return application
+
+
 def serve(
-    book: Gradebook,
-    grading: Settings,
-    workers: Workers,
-    host: str,
-    port: int,
-    url: str | None,
-    ready: Callable[[str], None],
+    book: Gradebook, judges: Judges, host: str, port: int, url: str | None, ready: Callable[[Site], None]
 ) -> None:
-    """Until Ctrl-C or SIGTERM."""
-    settings.SECRET_KEY = _signing_key(book.folder)
+    """Serve every class until Ctrl-C or SIGTERM. The judge of `book` starts first, and the others when needed."""
+    folder = book.folder
+    settings.SECRET_KEY = _signing_key(folder)
     connection.settings_dict.update(CONN_MAX_AGE=None, CONN_HEALTH_CHECKS=True)
     if connection.vendor == "sqlite":  # So that pages can be read while a hand-in is being written.
         connection.cursor().execute("PRAGMA journal_mode = WAL")
@@ -71,18 +88,18 @@ def serve(
         name, port = listener.getsockname()[:2]
         address = public_address(url or f"http://{f'[{name}]' if ':' in name else name}:{port}")
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, name]
-        book.set("address", address.geturl())
-        service = running.enter_context(closing(Service(grading, workers)))
-        backlog = running.enter_context(closing(Backlog(book.folder, grading, service)))
-        passback = running.enter_context(closing(Passback(book.folder, grading.course)))
-        state.begin(state.Site(book.folder, grading.course, address.geturl(), service, backlog, passback))
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "No directory at")  # Static files are served from where they lie.
-            application = get_wsgi_application()
+        Setting(_ADDRESS, address.geturl()).save()
+        remove_unused_copies(folder)
+        running.enter_context(closing(judges)).wait_for(book.written)
+        backlog = Backlog(folder, judges)
+        loops = backlog, CourseWatcher(folder, judges, backlog), Passback(folder), Comparisons(folder, judges)
+        for loop in loops:
+            running.enter_context(closing(loop)).start()
+        site = Site(folder, address.geturl(), judges, *loops)
         server = create_server(
-            application,
+            _application(site),
             sockets=[listener],
-            threads=state.THREADS,
+            threads=THREADS,
             connection_limit=2000,
             asyncore_use_poll=True,
             max_request_body_size=MAX_REQUEST_MB * 2**20,
@@ -90,5 +107,5 @@ def serve(
             ident="",
         )
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        ready(address.geturl())
+        ready(site)
         server.run()

@@ -48,13 +48,18 @@ def configure(url: str | None = None) -> None:
             {
                 "BACKEND": "django.template.backends.jinja2.Jinja2",
                 "DIRS": [_HERE / "templates", _HERE.parent / "reports" / "templates"],
-                "OPTIONS": {"environment": "grader.server.templating.environment"},
+                "OPTIONS": {
+                    "environment": "grader.server.templating.environment",
+                    "context_processors": ["grader.server.access.page_context"],
+                },
             }
         ],
         STATIC_URL="/static/",
         STATICFILES_DIRS=[("look", _HERE.parent / "reports" / "look")],
         WHITENOISE_USE_FINDERS=True,
-        AUTH_USER_MODEL="server.Member",
+        AUTH_USER_MODEL="gradebook.Person",
+        DEFAULT_AUTO_FIELD="django.db.models.BigAutoField",
+        MIGRATION_MODULES={"auth": None, "contenttypes": None},  # Their code is used, and none of their tables.
         AUTH_PASSWORD_VALIDATORS=[
             {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
             for name in ("MinimumLength", "CommonPassword", "NumericPassword")
@@ -64,6 +69,7 @@ def configure(url: str | None = None) -> None:
         SESSION_COOKIE_AGE=_TERM_SECONDS,
         MESSAGE_STORAGE="django.contrib.messages.storage.session.SessionStorage",
         DATA_UPLOAD_MAX_MEMORY_SIZE=None,  # `access` has a limit for each route.
+        DATA_UPLOAD_MAX_NUMBER_FIELDS=50_000,  # A roster's preview has a box for each student.
         APPEND_SLASH=False,
         USE_I18N=False,
         TIME_ZONE=None,

@@ -1,30 +1,51 @@
 """What every template may use."""
 
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import jinja2
 from django.contrib.messages import get_messages
 from django.templatetags.static import static
-from django.urls import reverse
 from django.utils.html import json_script
+from jinja2.runtime import Context
 
+from grader.gradebook.decision_text import describe
 from grader.reports.templating import prepared
-from grader.server.state import site
 
 
-def when(time: datetime) -> str:
-    return f"{time.astimezone(site().course.manifest.zone):%a %d %b %Y, %H:%M:%S %Z}".replace(":00 ", " ")
+def in_words(time: datetime, zone: tzinfo) -> str:
+    """Write a time as a class's clock shows it."""
+    return f"{time.astimezone(zone):%a %d %b %Y, %H:%M:%S %Z}".replace(":00 ", " ")
+
+
+@jinja2.pass_context
+def _when(context: Context, time: datetime) -> str:
+    return in_words(time, context["here"].book.zone if context["here"] else UTC)
+
+
+@jinja2.pass_context
+def _url(context: Context, name: str, *arguments: object) -> str:
+    return str(context["here"].url(name, *arguments))
+
+
+@jinja2.pass_context
+def _with_query(context: Context, **changes: object) -> str:
+    """Return this page's query with some values changed. An empty value is left out."""
+    query = context["request"].GET.copy()
+    for name, value in changes.items():
+        query.setlist(name, [str(value)] if value else [])
+    return f"?{query.urlencode()}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a number with its noun, such as "1 student" or "2 students"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def environment(**options: Any) -> jinja2.Environment:
     made = prepared(options["loader"])
-    made.filters["when"] = when
+    made.filters.update(when=_when, counted=counted, describe=describe)
     made.globals.update(
-        url=lambda name, *arguments: reverse(name, args=arguments),
-        static=static,
-        json_script=json_script,
-        get_messages=get_messages,
-        site=site,
+        url=_url, with_query=_with_query, static=static, json_script=json_script, get_messages=get_messages
     )
     return made

@@ -1,6 +1,7 @@
-"""Checking, running and handing in, alike for the pages and the API."""
+"""Checking, running and handing in, alike for the pages and the API. Nothing here parses a student's code."""
 
-import threading
+import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import Annotated, TypeVar
 
 import msgspec
 from django.db import OperationalError, transaction
+from django.db.models import Q
 from django.http import HttpRequest
 from msgspec import Meta, Struct
 
@@ -19,33 +21,32 @@ from grader.course import Lesson
 from grader.errors import UserError
 from grader.gradebook import models
 from grader.gradebook.database import atomic
-from grader.gradebook.facts import Origin
-from grader.gradebook.kept_files import KeptFile, from_texts
-from grader.gradebook.packing import unpack
-from grader.gradebook.reading import NO_CODE
-from grader.gradebook.taking_in import take_in_one
+from grader.gradebook.facts import with_joined
+from grader.gradebook.hand_ins import record_hand_in
+from grader.intake.records import SERVER
 from grader.intake.stamps import Stamp
 from grader.results import LessonResult
 from grader.server import drafts, progress
-from grader.server.access import Refused, allow
-from grader.server.models import EVERYONE, STUDENT, Member
-from grader.server.schedule import lessons_for
-from grader.server.state import THREADS, gradebook, site
-from grader.source.choosing import read_work
-from grader.source.files import File
-from grader.workers.service import CellOutput
+from grader.server.access import EVERYONE, STUDENT, Refused, allow
+from grader.server.schedule import dates_for, lessons_for
+from grader.server.site import Visit
+from grader.server.templating import in_words
+from grader.source.files import File, from_texts
+from grader.workers.service import CellOutput, Service
 
 T = TypeVar("T")
-SYSTEM = "the server"
 MAX_CODE_KB = 2048
 MAX_UPLOAD_KB = 20 * 1024
 as_check = allow(*EVERYONE, methods=["POST"], max_kb=MAX_CODE_KB, rate="120/minute", budget="checks")
 as_hand_in = partial(allow, STUDENT, methods=["POST"], rate="30/minute;500/day", budget="hand-ins")
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]  # PostgreSQL cannot hold a NUL.
-_waiting = threading.Semaphore(THREADS * 3 // 4)  # The other threads are kept for pages and hand-ins.
+# A line with the word `import` on it, and whatever a bracket there carries over to the next lines.
+_IMPORT_LINE = re.compile(r"(?m)^[^\n]*?import[^\n(]*(?:\([^)]{0,2000})?[^\n]*")
 
 
 class Files(Struct):
+    """The body of a check or a hand-in."""
+
     files: Annotated[dict[Annotated[Text, Meta(min_length=1, max_length=200)], Text], Meta(min_length=1, max_length=50)]
 
     def __post_init__(self) -> None:
@@ -56,6 +57,8 @@ class Files(Struct):
 
 @dataclass(frozen=True)
 class Receipt:
+    """What a student is given once an attempt is stored."""
+
     receipt: int
     student: str
     lesson: str
@@ -70,65 +73,95 @@ def body_of(request: HttpRequest, kind: type[T]) -> T:
         raise UserError(f"The request is not the JSON that this takes: {error}.") from error
 
 
-def _result_of(member: Member, start: Callable[[str], Future[T]]) -> T:
-    if site().backlog.course_changed:
-        raise Refused(503, "The course has just been changed, and checks wait until your instructor restarts it.")
-    if not _waiting.acquire(blocking=False):
+def _result_of(here: Visit, task: Callable[[Service], Future[T]]) -> T:
+    if not here.site.waiting.acquire(blocking=False):
         raise Refused(503, "Too many checks are running just now. Try again in a moment.")
     try:
-        return start(str(member.pk)).result()
+        return here.site.judges.submit(here.book.written, task).result()
     finally:
-        _waiting.release()
+        here.site.waiting.release()
 
 
-def check(member: Member, lesson: Lesson, files: Mapping[str, str]) -> LessonResult:
-    submission = read_work(str(member.pk), from_texts(drafts.with_imports(member, files)), site().course)
-    result = _result_of(member, lambda who: site().service.check(who, submission, lesson))
+def _saved_imports(here: Visit, files: Mapping[str, str]) -> dict[str, str]:
+    """Return the member's other saved files that these may import. A worker finds out which they really do."""
+    saved = {name: text for name, text in drafts.modules_of(here.member).items() if name not in files}
+    found: dict[str, str] = {}
+    texts = list(files.values()) if saved else []
+    for text in texts:
+        lines = _IMPORT_LINE.findall(text.replace("\\\n", " "))
+        named = {f"{word}.py" for line in lines for word in re.findall(r"\w+", line)} & saved.keys() - found.keys()
+        found |= {name: saved[name] for name in named}
+        texts += (saved[name] for name in named)
+    return found
+
+
+def check(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> LessonResult:
+    """Run the self-check, and note how it went."""
+    saved, open_ids = _saved_imports(here, files), [each.id for each in lessons_for(here)]
+    written = here.book.written.lesson(lesson.id)
+    result = _result_of(here, lambda service: service.check(str(here.member.pk), files, saved, written, open_ids))
     with suppress(OperationalError), atomic():  # A full disk need not cost them the verdict.
-        progress.record(member, lesson, result)
-        drafts.remember(member, files, "when you checked it")
+        progress.record(here.member, lesson, result)
+        drafts.remember(here.member, files, "when you checked it")
     return result
 
 
-def run(member: Member, lesson: Lesson, files: Mapping[str, str], cells: Sequence[str]) -> CellOutput:
-    """Gives what the last cell shows, or the first error before it."""
-    texts = drafts.starting_texts(site().course, lesson) | drafts.files_of(member) | dict(files)
+def run(here: Visit, lesson: Lesson, files: Mapping[str, str], cells: Sequence[str]) -> CellOutput:
+    """Run cells, and return what the last one shows, or the first error before it."""
+    course, open_lessons = here.book.course, lessons_for(here)
+    texts = drafts.starting_texts(course, lesson) | drafts.modules_of(here.member) | dict(files)
     # A cell can ask for the hints and the verdict of any lesson whose file it has.
-    closed = {each.file for each in site().course.lessons} - {each.file for each in lessons_for(member, site().course)}
+    closed = {each.file for each in course.lessons} - {each.file for each in open_lessons}
     sources = {name[:-3]: text for name, text in texts.items() if name.endswith(".py") and name not in closed}
-    return _result_of(member, lambda who: site().service.run(who, sources, lesson, cells, len(cells) - 1))[-1]
+    about = sources, here.book.written.lesson(lesson.id), cells, len(cells) - 1, [each.id for each in open_lessons]
+    return _result_of(here, lambda service: service.run(str(here.member.pk), *about))[-1]
 
 
-def hand_in(member: Member, lesson: Lesson, files: list[File], at: datetime) -> Receipt:
-    """It is stored when this returns, and graded later."""
-    assert member.account_id, "only a student hands in"
-    book = gradebook()
-    label = f"{at.astimezone(book.course.manifest.zone):%Y-%m-%d %H:%M:%S %Z}"
-    origin = Origin(SYSTEM, label, Stamp(at.isoformat(), at), taken_in=at)
-    number = take_in_one(book, member.account_id, lesson, files, origin)
-    transaction.on_commit(site().backlog.wake)
-    return Receipt(number, str(member.student_id), lesson.id, at, sorted(str(file.path) for file in files))
+def _hand_in(here: Visit, lesson: Lesson, files: list[File], saved: Mapping[str, str], at: datetime) -> Receipt:
+    book, member = here.book, here.member
+    if book.policy(lesson.id).closes and (closes := dates_for(here, [lesson])[lesson.id].closes) and at > closes:
+        raise Refused(403, f"{lesson.id} closed on {in_words(closes, book.zone)}, so this was NOT handed in.")
+    number = record_hand_in(book, member.pk, lesson.id, files, from_texts(saved), at)
+    transaction.on_commit(here.site.backlog.wake)
+    student = member.joined_to or member
+    return Receipt(number, student.username, lesson.id, at, sorted([*(str(file.path) for file in files), *saved]))
 
 
-def hand_in_texts(member: Member, lesson: Lesson, files: Mapping[str, str]) -> Receipt:
-    at = datetime.now(UTC)
-    everything = from_texts(drafts.with_imports(member, files))
+def hand_in_texts(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> Receipt:
+    """Store an attempt with the saved files that it imports. It is on disk when this returns, and is graded later."""
+    at, saved = datetime.now(UTC), _saved_imports(here, files)
     with atomic():
-        drafts.remember(member, files, drafts.HANDED_IN)
-        return hand_in(member, lesson, everything, at)
+        drafts.remember(here.member, files, drafts.HANDED_IN)
+        return _hand_in(here, lesson, from_texts(files), saved, at)
 
 
-def receipts(student: str | None, lesson: Lesson | None = None) -> list[Receipt]:
-    """Of every attempt, and of an LMS's that have the lesson's code; the latest to reach us first."""
-    versions = models.Version.objects.filter(authorship__account__student=student).order_by("-authorship__attempt")
-    rows = (versions.filter(lesson=lesson.id) if lesson else versions).values_list(
-        "authorship__attempt", "lesson", "result", "authorship__attempt__record", "authorship__attempt__files"
-    )
-    manifest, found = site().course.manifest, []
-    for number, lesson_id, result, record, files in rows:
-        origin = unpack(record, Origin)
-        if origin.system == SYSTEM or result != NO_CODE:
-            at = (origin.stamp and origin.stamp.moment(manifest)) or origin.taken_in
-            names = [each.path for each in unpack(files, list[KeptFile])]
-            found.append(Receipt(number, str(student), lesson_id, at, names))
-    return found
+def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> Receipt:
+    """Store an upload. It may be a zip, which only a worker opens, so all the member's saved helpers go with it."""
+    others = {each.file for each in here.book.course.lessons} | {file.path.name for file in files}
+    helpers = {name: text for name, text in drafts.modules_of(here.member).items() if name not in others}
+    return _hand_in(here, lesson, files, helpers, at)
+
+
+def receipts(here: Visit, lesson: Lesson | None = None) -> list[Receipt]:
+    """List the member's hand-ins, and an LMS's that have the lesson's code; the latest to reach us first."""
+    student = here.member.joined_to or here.member
+    theirs = models.Submission.objects.filter(enrolment__in=list(with_joined([student.pk])), withdrawn=False)
+    theirs = theirs.filter(Q(attempt__system=SERVER) | ~Q(evaluation__has_code=False)).order_by("-attempt")
+    columns = "attempt", "assignment", "attempt__time", "attempt__zone", "attempt__received"
+    wanted = here.book.lessons if lesson is None else [lesson.id]
+    rows = [row for row in theirs.values_list(*columns).distinct() if here.book.lesson_ids[row[1]] in wanted]
+    names = defaultdict(list)
+    if lesson and rows:  # Only a lesson's own page lists the files.
+        files = models.AttemptFile.objects.filter(attempt__in=[row[0] for row in rows[:50]]).order_by("id")
+        for number, path in files.values_list("attempt", "path"):
+            names[number].append(path)
+    return [
+        Receipt(
+            number,
+            student.username,
+            here.book.lesson_ids[assignment],
+            Stamp("", time, zone).moment(here.book.zone) or received,
+            names[number],
+        )
+        for number, assignment, time, zone, received in rows
+    ]

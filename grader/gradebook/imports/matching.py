@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from grader.gradebook.class_list import ClassList, MoodleNumber, Student
+from grader.gradebook.models import Enrolment
 from grader.gradebook.models.fields import storable
 from grader.intake.identity import is_spelt_from, name_key, names_agree
 from grader.intake.records import BRIGHTSPACE, FOLDERS, MOODLE, ROSTER, STAFF, STRAY, Account, Key
@@ -176,6 +177,13 @@ def _match_newcomer(
             match.doubt = f"Number {account.id} is {account.name} in this download, and was {earlier[-1].name} before"
             match.suggested = everyone.holders[earlier[-1].enrolment]
     return match
+
+
+def other_holder(everyone: ClassList, match: Match) -> Student | None:
+    """Find the one other student whom a known account's ids now lead to, if both are still in the class."""
+    others = next(filter(None, (tier - {match.student} for tier in _candidates(everyone, match.account))), set())
+    pair = [match.student, *others]
+    return others.pop() if len(others) == 1 and all(each and each.status == Enrolment.ACTIVE for each in pair) else None
 
 
 def match_rows(everyone: ClassList, rows: Sequence[Account], lessons: Collection[str]) -> list[Match]:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 from msgspec import Meta, Struct, field
 
 from grader.intake.records import Key, KeyKind
-from grader.server.models import INSTRUCTOR, MARKER, STUDENT
+from grader.server.access import INSTRUCTOR, MARKER, STAFF, STUDENT
 
 _LTI = "https://purl.imsglobal.org/spec/lti"
 _IN_THIS_COURSE = "http://purl.imsglobal.org/vocab/lis/v2/membership"
@@ -24,6 +24,10 @@ class Someone(Struct, frozen=True):
     name: str
     role: str | None
     keys: list[Key]
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in STAFF
 
 
 def role_of(roles: list[str]) -> str | None:

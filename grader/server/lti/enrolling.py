@@ -1,111 +1,128 @@
-"""Gives the people of an LMS's course their places on the server."""
+"""Gives the people of an LMS's course their places in its class."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from hashlib import sha256
 
 import msgspec
+from django.db.models import Q, QuerySet
 from pylti1p3.names_roles import NamesRolesProvisioningService
 
 from grader.errors import UserError
-from grader.gradebook import models as records
-from grader.gradebook.moves import regroup
-from grader.gradebook.store import Gradebook, batches
-from grader.intake.records import Account
-from grader.server import members
+from grader.gradebook import models
+from grader.gradebook.adjustments import record_about_person
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_list import ClassList
+from grader.gradebook.database import batches
+from grader.gradebook.enrolments import update_enrolments
+from grader.gradebook.imports import enrolling
+from grader.gradebook.imports.matching import match_authors, other_holder
+from grader.gradebook.models import Enrolment
+from grader.gradebook.rules.records import Decision
+from grader.intake.records import LTI, Account
+from grader.server import sign_ins
 from grader.server.lti.claims import Membership, Someone
 from grader.server.lti.connection import FAILURES, Connector, explain
-from grader.server.lti.models import Enrolment, LmsCourse, LmsUser
-from grader.server.models import STUDENT, Draft, Member
+from grader.server.lti.models import Delivery, LmsCourse, LmsUser
 
-SYSTEM = "LTI"
+
+def _users_of(book: Gradebook, course: LmsCourse) -> QuerySet[LmsUser]:
+    """Select everyone whom this course's LMS has sent to the class, from any of its courses."""
+    return LmsUser.objects.filter(course__klass=book.id, course__platform__issuer=course.platform.issuer)
 
 
 def enrol(book: Gradebook, course: LmsCourse, people: Sequence[Someone]) -> list[LmsUser]:
-    """One for each, in order. All must have a role."""
+    """Return the course's user for each person, in order. All must have a role."""
     issuer = course.platform.issuer
     with book.writing():
-        users = {
-            (user.subject, user.is_staff): user
+        known = [
+            user
             for batch in batches([each.subject for each in people], 500)
-            for user in LmsUser.objects.filter(issuer=issuer, subject__in=batch).select_related("member")
-        }
-        students = [each for each in people if each.role == STUDENT]
-        _keep_accounts(book, [_account(issuer, each) for each in students])
-        newcomers = [each for each in students if (each.subject, False) not in users]
-        for someone, member in zip(newcomers, _members_for(book, issuer, newcomers), strict=True):
-            users[someone.subject, False] = LmsUser(
-                issuer=issuer, subject=someone.subject, is_staff=False, member=member
-            )
-        for someone in (each for each in people if each.role != STUDENT):
-            user = users.setdefault(
-                (someone.subject, True), LmsUser(issuer=issuer, subject=someone.subject, is_staff=True)
-            )
-            member = user.member if user.pk else Member(login=_free_login(_account(issuer, someone)), password="!")
-            member.role, member.name = str(someone.role), someone.name or member.name
-            member.save()
-            user.member = member
-        LmsUser.objects.bulk_create([user for user in users.values() if user.pk is None])
-        found = [users[each.subject, each.role != STUDENT] for each in people]
-        Enrolment.objects.bulk_create([Enrolment(course=course, user=user) for user in found], ignore_conflicts=True)
-    return found
+            for user in _users_of(book, course).filter(subject__in=batch)
+        ]
+        places = {(user.subject, user.is_staff): user.enrolment_id for user in known}
+        students = [each for each in people if not each.is_staff]
+        places |= _place_students(book, issuer, students, places)
+        for someone in (each for each in people if each.is_staff):
+            places[someone.subject, True] = _place_staff(book, issuer, someone, places.get((someone.subject, True)))
+        users = [
+            LmsUser(course=course, subject=x.subject, is_staff=x.is_staff, enrolment_id=places[x.subject, x.is_staff])
+            for x in people
+        ]
+        LmsUser.objects.bulk_create(
+            users,
+            update_conflicts=True,
+            update_fields=["enrolment", "has_left"],
+            unique_fields=["course", "subject", "is_staff"],
+        )
+    return users
 
 
-def signed_in_member(book: Gradebook, course: LmsCourse, someone: Someone) -> Member:
-    """A launch may show that a student from the roster already works here under another name."""
+def place_for(book: Gradebook, course: LmsCourse, someone: Someone) -> Enrolment:
+    """Return the place that a launch opens. Of two that are joined, it is the one with their drafts."""
     (user,) = enrol(book, course, [someone])
-    if not (user.is_staff or Draft.objects.filter(member=user.member).exists()):
-        student = records.Account.objects.filter(member=user.member).values("student")
-        user.member = Member.objects.filter(account__student__in=student, draft__isnull=False).first() or user.member
-        user.save()
-    return user.member
+    own = Enrolment.objects.get(id=user.enrolment_id)
+    family = book.enrolments().filter(Q(id=own.student_number) | Q(joined_to=own.student_number))
+    with_drafts = list(family.filter(draft__isnull=False).distinct().order_by("id"))
+    return own if own in with_drafts or not with_drafts else with_drafts[0]
 
 
 def _account(issuer: str, someone: Someone) -> Account:
     id = f"{issuer} {someone.subject}"
-    known_as = next((key.value for key in someone.keys if "/" not in key.value), "")
-    return Account(
-        SYSTEM, id, someone.name, someone.keys, shown_as=known_as or f"lti-{sha256(id.encode()).hexdigest()[:8]}"
+    known_as = next((key.value for key in someone.keys), f"lti-{sha256(id.encode()).hexdigest()[:8]}")
+    return Account(LTI, id, someone.name, someone.keys, shown_as=known_as)
+
+
+def _has_news(account: Account, place: int | None) -> bool:
+    """A roster may say less of someone than their launch did, which is no news."""
+    earlier = list(
+        models.Account.objects.filter(enrolment=place, system=LTI).order_by("id").values_list("name", "keys")
     )
+    names, keys = [name for name, _ in earlier if name], {tuple(key) for _, own in earlier for key in own}
+    is_renamed = bool(account.name) and names[-1:] != [account.name]
+    return not earlier or is_renamed or any((key.kind, key.value) not in keys for key in account.keys)
 
 
-def _free_login(account: Account) -> str:
-    """Staff never take over a member who is already here."""
-    login = account.shown_as
-    while Member.objects.filter(login=login).exists():
-        login += "-lti"
-    return login
-
-
-def _keep_accounts(book: Gradebook, accounts: Sequence[Account]) -> None:
-    """A roster may say less of a student than their launch did, so nothing is forgotten, and their id stays."""
-    known = {
-        each.id: each
-        for batch in batches([each.id for each in accounts], 500)
-        for each in book.accounts(system=SYSTEM, key__in=batch).values()
+def _place_students(
+    book: Gradebook, issuer: str, students: Sequence[Someone], places: dict[tuple[str, bool], int]
+) -> dict[tuple[str, bool], int]:
+    accounts = {each.subject: _account(issuer, each) for each in students}
+    news = {
+        subject: account
+        for subject, account in accounts.items()
+        if (subject, False) not in places or _has_news(account, places[subject, False])
     }
-    changed = []
-    for account in accounts:
-        old = known.get(account.id, account)
-        keys = list(dict.fromkeys([*old.keys, *account.keys]))
-        merged = msgspec.structs.replace(old, name=account.name or old.name, keys=keys)
-        changed += [merged] * (merged != known.get(account.id))
-    if changed:
-        book.save_accounts(changed)
-        records.Account.objects.filter(system=SYSTEM, enrolled=False).update(enrolled=True)
-        regroup(book)
+    if not news:  # It is so for most launches, which then need not read the whole class.
+        return {}
+    everyone = ClassList(book)
+    matches = match_authors(everyone, list(news.values()), ())
+    numbers = enrolling.enrol(book, everyone, matches, None)
+    update_enrolments(book, numbers, "the LMS listed them")
+    for match in matches:  # A launch may show that someone from the LMS's roster was here already under another id.
+        if match.student and match.enrolment and (other := other_holder(everyone, match)):
+            pair = (Enrolment.objects.get(id=each.number) for each in (match.student, other))
+            decision = Decision("same", "The LMS gave them this student's id.", author="the LMS")
+            record_about_person(book, next(pair), decision, next(pair))
+    return {(subject, False): number for subject, number in zip(news, numbers, strict=True)}
 
 
-def _members_for(book: Gradebook, issuer: str, students: Sequence[Someone]) -> list[Member]:
-    if not students:
-        return []
-    ids = dict(records.Account.objects.filter(system=SYSTEM).values_list("key", "student"))
-    people = {person.id: person for person in book.people()}
-    return members.members_for(book, [people[ids[_account(issuer, each).id]] for each in students])
+def _place_staff(book: Gradebook, issuer: str, someone: Someone, number: int | None) -> int:
+    """Staff never take over a place that is already here."""
+    account = _account(issuer, someone)
+    if number is None:
+        id = account.shown_as
+        while book.enrolments().filter(username__iexact=id).exists():
+            id += "-lti"
+        number = Enrolment.objects.create(klass_id=book.id, role=str(someone.role), username=id, first_username=id).pk
+    Enrolment.objects.filter(id=number).update(role=str(someone.role))
+    if _has_news(account := msgspec.structs.replace(account, keys=[]), number):
+        models.Account.objects.create(enrolment_id=number, system=LTI, key=account.id, name=account.name)
+        update_enrolments(book, [number])
+    return number
 
 
-def fetch_roster(book: Gradebook, course: LmsCourse) -> tuple[int, list[Member]]:
-    """How many students it has, and who has left. Their work is kept; staff who have left are signed out."""
+def fetch_roster(book: Gradebook, course: LmsCourse) -> tuple[int, list[Enrolment]]:
+    """Return how many students it has, and who has left. Their work is kept; staff who have left are signed out."""
     if not course.members_url:
         raise UserError("The LMS has not offered its roster. Allow that in the tool's settings, then open a link once.")
     try:
@@ -116,29 +133,38 @@ def fetch_roster(book: Gradebook, course: LmsCourse) -> tuple[int, list[Member]]
         raise UserError(f"The roster could not be fetched. {explain(failure)}") from failure
     people = (row.someone(course.platform.trusts_emails, course.is_canvas) for row in rows)
     listed = {each.subject: each for each in people if each.role}
+    users = LmsUser.objects.filter(course=course, has_left=False).select_related("enrolment")
     # Moodle launches a non-editing teacher as an Instructor, and lists them as a Learner.
-    for user in LmsUser.objects.filter(is_staff=True, enrolment__course=course):
-        if user.subject in listed and listed[user.subject].role == STUDENT:
-            listed[user.subject] = msgspec.structs.replace(listed[user.subject], role=user.member.role)
+    for user in users.filter(is_staff=True):
+        if user.subject in listed and not listed[user.subject].is_staff:
+            listed[user.subject] = msgspec.structs.replace(listed[user.subject], role=user.enrolment.role)
     if not listed:
         raise UserError("The LMS's roster has nobody in it, so nothing was changed.")
     with book.writing():
-        present = {user.id for user in enrol(book, course, list(listed.values()))}
-        enrolled = Enrolment.objects.filter(course=course).select_related("user__member")
-        gone = [each for each in enrolled if each.user.id not in present]
-        _end(gone)
-    return sum(each.role == STUDENT for each in listed.values()), [each.user.member for each in gone]
+        present = {(user.subject, user.is_staff) for user in enrol(book, course, list(listed.values()))}
+        gone = [user for user in users.all() if (user.subject, user.is_staff) not in present]
+        _end(book, gone)
+    return sum(not each.is_staff for each in listed.values()), [user.enrolment for user in gone]
+
+
+def connect(book: Gradebook, course: LmsCourse) -> None:
+    """Approve an LMS's course for this class. It forgets the people of any other class that it was approved for."""
+    with book.writing():
+        if not LmsCourse.objects.filter(id=course.pk, approved=False).update(approved=True, klass=book.id):
+            raise UserError(f"{course.title} is connected already.")
+        LmsUser.objects.filter(course=course).exclude(enrolment__klass=book.id).delete()
 
 
 def disconnect(book: Gradebook, course: LmsCourse) -> None:
-    """It may have been approved by mistake, so its staff lose their places."""
+    """It may have been approved by mistake, so its staff are signed out."""
     with book.writing():
-        LmsCourse.objects.filter(id=course.id).update(approved=False)
-        _end(list(Enrolment.objects.filter(course=course, user__is_staff=True)))
+        LmsCourse.objects.filter(id=course.pk).update(approved=False)
+        _end(book, list(LmsUser.objects.filter(course=course, is_staff=True, has_left=False)))
 
 
-def _end(enrolments: Sequence[Enrolment]) -> None:
-    for enrolment in enrolments:
-        enrolment.delete()
-        if enrolment.user.is_staff and not Enrolment.objects.filter(user=enrolment.user).exists():
-            members.sign_out_everywhere(enrolment.user.member)
+def _end(book: Gradebook, users: Sequence[LmsUser]) -> None:
+    for user in users:
+        LmsUser.objects.filter(id=user.pk).update(has_left=True)
+        Delivery.objects.filter(user=user).delete()
+        if user.is_staff and not LmsUser.objects.filter(enrolment=user.enrolment_id, has_left=False).exists():
+            sign_ins.end_sign_in(book, user.enrolment)

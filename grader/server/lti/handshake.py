@@ -20,8 +20,8 @@ from grader.server.access import Refused
 from grader.server.lti.claims import Claims
 from grader.server.lti.connection import TIMEOUT_SECONDS, configuration
 from grader.server.lti.models import Platform
-from grader.server.members import hashed
-from grader.server.state import site
+from grader.server.sign_ins import hashed
+from grader.server.site import Site
 
 LAUNCH_SECONDS = 600
 AGAIN = "Go back to your LMS, and open the link again."
@@ -33,19 +33,19 @@ def platform_for(asked: Mapping[str, Any]) -> Platform:
     fitting = [each for each in known if asked.get("client_id") in (None, each.client_id)]
     if len(fitting) != 1:
         who = f"issuer {asked.get('iss')!r:.200} and client id {asked.get('client_id')!r:.200}"
-        raise Refused(403, f"No LMS is registered here with {who}. An instructor can add it, under LMS.")
+        raise Refused(403, f"No LMS is registered here with {who}. An instructor can add it, under LMS, then LTI.")
     return fitting[0]
 
 
-def begin(platform: Platform, asked: Mapping[str, Any]) -> tuple[str, str]:
+def begin(site: Site, platform: Platform, asked: Mapping[str, Any]) -> tuple[str, str]:
     """Where to send the browser, and the secret for it to keep."""
     secret = secrets.token_hex(20)
     query = {
         **{"scope": "openid", "response_type": "id_token", "response_mode": "form_post", "prompt": "none"},
         **{name: asked[name] for name in ("login_hint", "lti_message_hint") if name in asked},
         "client_id": platform.client_id,
-        "redirect_uri": f"{site().address}/lti/launch",
-        "state": signing.dumps([platform.id, hashed(secret)], salt=_SALT),
+        "redirect_uri": f"{site.address}/lti/launch",
+        "state": signing.dumps([platform.pk, hashed(secret)], salt=_SALT),
         "nonce": hashed(secret),
     }
     return f"{platform.login_url}{'&' if '?' in platform.login_url else '?'}{urlencode(query)}", secret
@@ -60,7 +60,7 @@ def _keys_at(url: str) -> jwt.PyJWKClient:
 class Message(MessageLaunch[Any, Any, Any, Any]):
     """A launch that is signed by the platform, in date, and the answer to a request of ours."""
 
-    def __init__(self, form: Mapping[str, Any]) -> None:
+    def __init__(self, site: Site, form: Mapping[str, Any]) -> None:
         if "error" in form:
             raise Refused(401, f"The LMS did not sign you in ({form['error']:.100}). {AGAIN}")
         try:
@@ -68,7 +68,7 @@ class Message(MessageLaunch[Any, Any, Any, Any]):
             self.platform = Platform.objects.get(id=number)
         except (signing.BadSignature, Platform.DoesNotExist):
             raise Refused(401, f"This launch is too old, or did not begin here. {AGAIN}") from None
-        super().__init__(form, configuration(self.platform, site().folder), session_service=(), cookie_service=())
+        super().__init__(form, configuration(self.platform, site.folder), session_service=(), cookie_service=())
         # The LMS's clock may be a little ahead of ours.
         self.set_jwt_verify_options({"verify_aud": False, "verify_iat": False, "verify_nbf": False, "require": ["exp"]})
         try:

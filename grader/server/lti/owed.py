@@ -1,70 +1,84 @@
 """Works out which marks each LMS should have, and why any is held back."""
 
-from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 
-from grader.course import Lesson
-from grader.course.manifest import Manifest
-from grader.gradebook.standing import ClassStanding, Standing
-from grader.gradebook.store import Gradebook
+from grader.gradebook.book import Gradebook
+from grader.gradebook.database import batches
+from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.models import Submission
 from grader.results import as_mark
-from grader.server.lti.models import Column, Delivery, Enrolment, LmsCourse
-from grader.server.schedule import ReleasedGradebook
+from grader.server.lti.models import Column, Delivery, LmsCourse, LmsUser
 
 _WITHDRAWN = "The lesson is not released, or is dropped."
 
 
+class Owed(NamedTuple):
+    """A mark, or why there is none."""
+
+    wanted: str = ""
+    held: str = ""
+    submission: int | None = None
+
+
 def bring_up_to_date(book: Gradebook) -> None:
-    released = ReleasedGradebook(book)
-    lessons = [each for each in released.course.lessons if each.id in released.through and not each.dropped]
-    for course in LmsCourse.objects.filter(approved=True):
-        students = Enrolment.objects.filter(course=course, user__is_staff=False)
-        places = defaultdict(list)
-        for number, student in students.values_list("id", "user__member__account__student"):
-            places[student].append(number)
-        people = [person for person in released.people() if person.id in places]
-        for lesson in lessons:
-            standings = ClassStanding(released, [lesson], people=people) if people else ()
-            owed = {
-                number: _owed(each, lesson, released.course.manifest)
-                for each in standings
-                for number in places[each.person.id]
+    """Record what each of the class's connected courses should have now."""
+    lessons = [each for each in book.course.lessons if book.assignments[each.id].released and not each.dropped]
+    users = LmsUser.objects.filter(course__klass=book.id, course__approved=True, is_staff=False, has_left=False)
+    rows = list(users.values_list("id", "course", "enrolment", "enrolment__joined_to"))
+    for lesson in lessons:
+        table = GradeTable(book, [lesson], released=True)
+        owed = {row.student.number: _owed(row, lesson.id) for row in table}
+        for course in LmsCourse.objects.filter(klass=book.id, approved=True):
+            theirs = {
+                user: owed.get(joined_to or own, Owed(held="They were dropped from the class."))
+                for user, within, own, joined_to in rows
+                if within == course.pk
             }
-            with book.writing():
-                columns = list(Column.objects.filter(course=course, lesson=lesson.id))
-                for column in columns or [Column.objects.create(course=course, lesson=lesson.id)]:
-                    _record(
-                        column,
-                        {number: owed[number] for number in students.values_list("id", flat=True) if number in owed},
-                    )
-    closed = Delivery.objects.exclude(column__lesson__in=[each.id for each in lessons]).exclude(held=_WITHDRAWN)
-    closed.update(wanted="", held=_WITHDRAWN, problem="")
+            columns = list(Column.objects.filter(course=course, lesson=lesson.id))
+            for column in columns or [Column.objects.create(course=course, lesson=lesson.id)]:
+                _record(book, column, theirs)
+    closed = Delivery.objects.filter(column__course__klass=book.id).exclude(column__lesson__in=[x.id for x in lessons])
+    if (closed := closed.exclude(held=_WITHDRAWN)).exists():
+        closed.update(wanted="", held=_WITHDRAWN, problem="")
 
 
-def _owed(student: Standing, lesson: Lesson, manifest: Manifest) -> tuple[str, str, datetime | None]:
-    """The mark, or why there is none; and when the work came, since Canvas would otherwise call it late."""
-    mark, result = student.marks[lesson.id], student.result
-    if mark.result.excused:
-        return "", "They are excused, which LTI cannot say. Excuse them in the LMS.", None
-    if result.flags:
-        return "", f"It is flagged. {result.flags[0]}", None
-    if student.awaiting:
-        return "", "A written answer awaits its mark.", None
-    if student.handed_in_nothing or not student.has_total:
-        return "", "They had handed in nothing at the release. To send a 0, set their mark.", None
-    origin = mark.counted.chosen.version.origin if mark.counted else None
-    handed_in = origin.stamp.moment(manifest) if origin and origin.stamp else None
-    return f"{as_mark(result.score)} / {as_mark(lesson.max_score)}", "", handed_in
+def _owed(row: StudentGrades, lesson: str) -> Owed:
+    cell = row.cells[lesson]
+    if cell.excused:
+        return Owed(held="They are excused, which LTI cannot say. Excuse them in the LMS.")
+    if row.flags:
+        return Owed(held=f"It is flagged. {row.flags[0]}")
+    if row.awaiting:
+        return Owed(held="A written answer awaits its mark.")
+    if cell.status == "not_due":
+        return Owed(held="It is not due for them yet.")
+    if row.handed_in_nothing or not row.has_total:
+        return Owed(held="They had handed in nothing at the release. To send a 0, set their mark.")
+    return Owed(f"{as_mark(row.score)} / {as_mark(row.max_score)}", submission=cell.submission)
 
 
-def _record(column: Column, owed: dict[int, tuple[str, str, datetime | None]]) -> None:
-    present = {each.enrolment_id: each for each in Delivery.objects.filter(column=column)}
-    changed = [
-        Delivery(enrolment_id=number, column=column, wanted=wanted, held=held, handed_in=handed_in)
-        for number, (wanted, held, handed_in) in owed.items()
-        if not (old := present.get(number)) or (old.wanted, old.held) != (wanted, held)
-    ]
-    fresh = ["wanted", "held", "handed_in", "problem", "failures", "retry_at"]
+def _times(book: Gradebook, lesson: str, submissions: list[int]) -> dict[int, datetime]:
+    """Return when each piece of work came, where that is known, since Canvas would otherwise call it late."""
+    policy = book.policy(lesson)
+    return {
+        number: policy.in_zone(time)
+        for batch in batches(submissions, 900)
+        for number, time in Submission.objects.filter(id__in=batch).values_list("id", "attempt__time")
+        if time and (time.tzinfo or book.zone_name)
+    }
+
+
+def _record(book: Gradebook, column: Column, owed: dict[int, Owed]) -> None:
+    present = {row[0]: row[1:] for row in Delivery.objects.filter(column=column).values_list("user", "wanted", "held")}
+    changed = {user: each for user, each in owed.items() if present.get(user) != (each.wanted, each.held)}
+    times = _times(book, column.lesson, [each.submission for each in changed.values() if each.submission])
     Delivery.objects.bulk_create(
-        changed, update_conflicts=True, update_fields=fresh, unique_fields=["enrolment", "column"]
+        (
+            Delivery(user_id=user, column=column, wanted=x.wanted, held=x.held, handed_in=times.get(x.submission or 0))
+            for user, x in changed.items()
+        ),
+        update_conflicts=True,
+        update_fields=["wanted", "held", "handed_in", "problem", "failures", "retry_at"],
+        unique_fields=["user", "column"],
     )

@@ -4,15 +4,12 @@ One thread sends, always the mark as it now stands, under a rising timestamp. An
 than the one it has, so a request that timed out and lands late cannot replace a newer mark.
 """
 
-import logging
-import threading
 import time
 from contextlib import closing, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from django import db
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from pylti1p3.assignments_grades import AssignmentsGradesService
@@ -22,18 +19,20 @@ from pylti1p3.lineitem import LineItem
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from grader.course import Course, Lesson
-from grader.gradebook.store import Gradebook
+from grader.course import Lesson
+from grader.gradebook.book import Gradebook
+from grader.gradebook.models import Class
+from grader.server.background import BackgroundLoop
 from grader.server.lti.connection import FAILURES, Connector, explain
 from grader.server.lti.models import Column, Delivery, LmsCourse
 from grader.server.lti.owed import bring_up_to_date
 
 _LEAST_PAUSE_SECONDS = 2
 _SHARE_OF_A_CORE = 0.03  # for looking for changed marks, which `attnlab adjust` may make from another process
+_LONGEST_UNCHECKED_SECONDS = 60  # A due date can pass with nothing written.
 _SENDING_SECONDS = 30  # before the marks are looked at again
 _LONGEST_WAIT_SECONDS = 900
 _ABOUT_ONE_SCORE = (400, 404, 409, 412, 422)  # Canvas answers 403 when it limits the rate.
-_log = logging.getLogger(__name__)
 
 
 def undelivered() -> QuerySet[Delivery]:
@@ -48,52 +47,37 @@ def _backoff(failures: int) -> float:
     return float(min(2 ** min(failures, 20), _LONGEST_WAIT_SECONDS))
 
 
-class Passback:
-    def __init__(self, folder: Path, course: Course) -> None:
-        self._folder, self._course = folder, course
+class Passback(BackgroundLoop):
+    """The loop that sends every class's released marks."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self._folder = folder
         self._resting: dict[int, tuple[int, float]] = {}  # by course: failures in a row, and until when
-        self._woken, self._closed = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        self._looked_at: dict[str, tuple[int, float]] = {}  # by class: its revision then, and when
 
-    def wake(self) -> None:
-        self._woken.set()
-
-    def try_again_now(self) -> None:
-        undelivered().update(retry_at=timezone.now())
-        self._resting = {}
+    def try_again_now(self, class_id: str) -> None:
+        undelivered().filter(column__course__klass=class_id).update(retry_at=timezone.now())
+        for number in LmsCourse.objects.filter(klass=class_id).values_list("id", flat=True):
+            self._resting.pop(number, None)
         self.wake()
 
-    def close(self) -> None:
-        self._closed = True
-        self.wake()
-        self._thread.join(5)
-
-    def _run(self) -> None:
-        while not self._closed:
-            self._woken.clear()
-            try:
-                pause = self._step()
-            except Exception:
-                _log.exception("Sending marks was interrupted, and will be tried again")
-                db.connection.close()
-                pause = _LEAST_PAUSE_SECONDS * 5
-            self._woken.wait(pause)
-        db.connection.close()
-
-    def _step(self) -> float:
-        """Gives the seconds until the next."""
-        courses = list(LmsCourse.objects.filter(approved=True).select_related("platform"))
+    def step(self) -> float:
         began = time.thread_time()
-        if courses:
-            bring_up_to_date(Gradebook(self._folder, self._course))
+        books = [Gradebook(self._folder, row) for row in Class.objects.filter(lmscourse__approved=True).distinct()]
+        for book in books:
+            revision, when = self._looked_at.get(book.id, (-1, 0.0))
+            if revision != book.row.revision or time.monotonic() > when + _LONGEST_UNCHECKED_SECONDS:
+                bring_up_to_date(book)
+                self._looked_at[book.id] = book.row.revision, time.monotonic()
         pause = (time.thread_time() - began) / _SHARE_OF_A_CORE
-        for course in courses:
-            if self._resting.get(course.id, (0, 0.0))[1] <= time.monotonic() and not self._send_some(course):
-                pause = 0
+        for book in books:
+            for course in LmsCourse.objects.filter(klass=book.id, approved=True).select_related("platform"):
+                if self._resting.get(course.pk, (0, 0.0))[1] <= time.monotonic() and not self._send_some(book, course):
+                    pause = 0
         return max(pause, _LEAST_PAUSE_SECONDS)
 
-    def _send_some(self, course: LmsCourse) -> bool:
+    def _send_some(self, book: Gradebook, course: LmsCourse) -> bool:
         """False if it had to stop with marks still to send."""
         due = undelivered().filter(column__course=course, column__course__approved=True, retry_at__lte=timezone.now())
         # One that the LMS chokes on must not stand in front of the rest.
@@ -105,26 +89,26 @@ class Passback:
             offered: Any = {"scope": course.scopes.split(), "lineitems": course.columns_url or None}
             service = AssignmentsGradesService(connector, offered)
             for number in numbers:
-                if self._woken.is_set() or time.monotonic() > until:  # A release may have been withdrawn.
+                if self.woken.is_set() or time.monotonic() > until:  # A release may have been withdrawn.
                     return False
-                for delivery in due.filter(id=number).select_related("column__course", "enrolment__user"):
+                for delivery in due.filter(id=number).select_related("column__course", "user"):
                     try:
-                        self._send(service, delivery)
+                        self._send(book, service, delivery)
                     except FAILURES as failure:
                         if not self._note(course, delivery, failure):
                             return True
                     else:
-                        self._resting.pop(course.id, None)
+                        self._resting.pop(course.pk, None)
         return True
 
-    def _send(self, service: AssignmentsGradesService, delivery: Delivery) -> None:
-        url = delivery.column.url or self._find_column(service, delivery.column)
+    def _send(self, book: Gradebook, service: AssignmentsGradesService, delivery: Delivery) -> None:
+        url = delivery.column.url or self._find_column(book, service, delivery.column)
         # Moodle compares whole seconds.
         stamp = max(timezone.now(), delivery.stamped + timedelta(seconds=1) if delivery.stamped else timezone.now())
-        row = Delivery.objects.filter(id=delivery.id)
+        row = Delivery.objects.filter(id=delivery.pk)
         row.update(sent="", stamped=stamp)  # With no answer, we will not know which mark it has.
         given, out_of = map(float, delivery.wanted.split("/"))
-        grade = Grade().set_score_given(given).set_score_maximum(out_of).set_user_id(delivery.enrolment.user.subject)
+        grade = Grade().set_score_given(given).set_score_maximum(out_of).set_user_id(delivery.user.subject)
         grade.set_activity_progress("Completed").set_grading_progress("FullyGraded")
         grade.set_timestamp(stamp.isoformat(timespec="milliseconds"))
         if delivery.handed_in:
@@ -136,8 +120,8 @@ class Passback:
         service.put_grade(grade, LineItem().set_id(url))
         row.update(sent=delivery.wanted, problem="", failures=0)
 
-    def _find_column(self, service: AssignmentsGradesService, column: Column) -> str:
-        wanted = line_item_for(self._course.lesson(column.lesson))
+    def _find_column(self, book: Gradebook, service: AssignmentsGradesService, column: Column) -> str:
+        wanted = line_item_for(book.lessons[column.lesson])
         may_look = column.course.columns_url and service.can_read_lineitem()
         # A link that was changed to another lesson keeps its old tag.
         taken = set(Column.objects.filter(course=column.course).values_list("url", flat=True))
@@ -149,24 +133,24 @@ class Passback:
         url = (found or service.create_lineitem(wanted)).get_id()
         if not url:
             raise LtiException("The LMS gave no address for this lesson's column.")
-        Column.objects.filter(id=column.id).update(url=url)
+        Column.objects.filter(id=column.pk).update(url=url)
         return url
 
     def _note(self, course: LmsCourse, delivery: Delivery, failure: Exception) -> bool:
         """Whether the next score may still get through."""
         failures, problem = delivery.failures + 1, explain(failure)
         retry_at = timezone.now() + timedelta(seconds=_backoff(failures))
-        Delivery.objects.filter(id=delivery.id).update(problem=problem, failures=failures, retry_at=retry_at)
+        Delivery.objects.filter(id=delivery.pk).update(problem=problem, failures=failures, retry_at=retry_at)
         answer = failure.response if isinstance(failure, LtiServiceException) else None
         if answer is None and isinstance(failure, LtiException):
             return True
         if answer is not None and answer.status_code in _ABOUT_ONE_SCORE and answer.url != course.platform.token_url:
             return True
-        in_a_row = self._resting.get(course.id, (0, 0.0))[0] + 1
+        in_a_row = self._resting.get(course.pk, (0, 0.0))[0] + 1
         wait = _backoff(in_a_row)
         with suppress(InvalidHeader):
             wait = max(
                 wait, Retry().parse_retry_after(answer.headers.get("Retry-After", "") if answer is not None else "")
             )
-        self._resting[course.id] = in_a_row, time.monotonic() + wait
+        self._resting[course.pk] = in_a_row, time.monotonic() + wait
         return False

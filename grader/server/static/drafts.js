@@ -21,7 +21,7 @@ export class Draft {
   rival = null; // the server's text, if another tab saved first
 
   constructor({ name, text, revision, start }) {
-    Object.assign(this, { name, text, revision, start, sent: text, prefix: `attnlab ${workspace.member} ${name} ` });
+    Object.assign(this, { name, text, revision, start, sent: text, prefix: `attnlab ${workspace.store} ${name} ` });
     drafts.set(name, this);
     this.recovered = this.#recover();
   }
@@ -41,7 +41,7 @@ export class Draft {
     localStorage.removeItem(latest.key);
     await this.save();
     for (const { key, text } of older) {
-      const { status } = await ask("/drafts", { name: this.name, text, base: -1 });
+      const { status } = await ask(workspace.drafts_url, { name: this.name, text, base: -1 });
       if (status === 200 || status === 409) localStorage.removeItem(key);
     }
   }
@@ -69,7 +69,7 @@ export class Draft {
   async #send({ keepOld = false, force = false }) {
     if ((this.isSaved && !force) || this.rival) return;
     const text = this.text;
-    const answer = await ask("/drafts", { name: this.name, text, base: this.revision, keep_old: keepOld });
+    const answer = await ask(workspace.drafts_url, { name: this.name, text, base: this.revision, keep_old: keepOld });
     this.problem = answer.error ? answer : null;
     if (answer.status === 200) [this.sent, this.revision] = [text, answer.revision];
     else if (answer.status === 409) this.rival = answer;
@@ -80,7 +80,7 @@ export class Draft {
   /** Ends a conflict. The other text stays among the earlier versions. */
   async settle(keepMine) {
     const { text, revision } = this.rival;
-    if (!keepMine) await ask("/drafts", { name: this.name, text: this.text, base: -1 });
+    if (!keepMine) await ask(workspace.drafts_url, { name: this.name, text: this.text, base: -1 });
     [this.rival, this.sent, this.revision] = [null, text, revision];
     if (keepMine) return this.save({ keepOld: true });
     this.text = text;

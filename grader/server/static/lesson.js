@@ -64,7 +64,7 @@ function setUpWorkspace() {
   }
 
   async function listVersions() {
-    const draft = current, answer = await ask(`/drafts/history?name=${encodeURIComponent(draft.name)}`);
+    const draft = current, answer = await ask(`${workspace.drafts_url}/history?name=${encodeURIComponent(draft.name)}`);
     if (draft !== current) return;
     versions = [...(answer.versions ?? []), ...(draft.start ? [{ label: "The starter", text: draft.start }] : [])];
     $("versions").replaceChildren(...versions.map(({ label }) => element("option", {}, label)));

@@ -5,13 +5,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from grader.errors import UserError
-from grader.gradebook.adjusting import Directory
-from grader.gradebook.standing import ClassStanding
+from grader.gradebook.class_list import Directory
+from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.mark_details import details_of
 from grader.reports.student_view import without_secrets
 from grader.server import schedule, work
-from grader.server.access import Refused, allow, member_of
-from grader.server.models import EVERYONE
-from grader.server.state import gradebook, site
+from grader.server.access import EVERYONE, Refused, allow
+from grader.server.site import Visit, person_of
 
 
 def _json(value: object, status: int = 200) -> HttpResponse:
@@ -20,31 +20,28 @@ def _json(value: object, status: int = 200) -> HttpResponse:
 
 @csrf_exempt
 @work.as_check
-def check(request: HttpRequest, name: str) -> HttpResponse:
-    member = member_of(request)
-    lesson = schedule.lesson_for(member, site().course, name)
-    return _json(work.check(member, lesson, work.body_of(request, work.Files).files))
+def check(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    lesson = schedule.lesson_for(here, name)
+    return _json(work.check(here, lesson, work.body_of(request, work.Files).files))
 
 
 @csrf_exempt
 @work.as_hand_in(max_kb=work.MAX_CODE_KB)
-def submit(request: HttpRequest, name: str) -> HttpResponse:
-    member = member_of(request)
-    lesson = schedule.lesson_for(member, site().course, name)
-    return _json(work.hand_in_texts(member, lesson, work.body_of(request, work.Files).files), 201)
+def submit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    lesson = schedule.lesson_for(here, name)
+    return _json(work.hand_in_texts(here, lesson, work.body_of(request, work.Files).files), 201)
 
 
 @allow(*EVERYONE)
-def student(request: HttpRequest, who: str) -> HttpResponse:
-    member, book = member_of(request), gradebook()
+def student(request: HttpRequest, here: Visit, who: str) -> HttpResponse:
+    member = here.member
     if not member.is_staff:
-        if who not in (member.login, member.student_id):
+        if who not in (member.username, (member.joined_to or member).username, person_of(request).login):
             raise Refused(403, "A student can see only their own marks.")
-        (own,) = schedule.released_standing(book, member)
+        own = details_of(GradeTable(here.book, students=[member.student_number], released=True))
         return _json(without_secrets(own.result))
     try:
-        people = book.people(id=who) or [Directory(book.people()).find(who)]
+        found = Directory(here.book).find(who)
     except UserError:
         raise Http404 from None
-    (found,) = ClassStanding(book, people=people)
-    return _json(found.result)
+    return _json(details_of(GradeTable(here.book, students=[found.pk])).result)

@@ -1,15 +1,21 @@
 """Files that a browser saves, or sends."""
 
 import io
-import tempfile
+import secrets
+import shutil
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.http import FileResponse, HttpRequest
 
-from grader.errors import UserError
+from grader.errors import Overtaken, UserError
+from grader.server.site import Visit
+
+_UPLOADS = ".uploads"
+_KEPT_SECONDS = 86_400
 
 
 def as_download(name: str, data: bytes) -> FileResponse:
@@ -24,16 +30,41 @@ def as_zip(name: str, files: Mapping[str, str | bytes]) -> FileResponse:
     return as_download(name, data.getvalue())
 
 
-@contextmanager
-def saved_upload(request: HttpRequest, field: str) -> Iterator[Path]:
-    """On disk, under its own name, which is all that an error about it shows."""
-    if not (uploads := request.FILES.getlist(field)):
-        raise UserError("No file was chosen.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, str(uploads[0].name)[-100:])
-        with path.open("wb") as file:
+class KeptUpload:
+    """A file that staff have sent, kept on disk for a day, so that it can be previewed or a refused form sent again."""
+
+    def __init__(self, here: Visit, token: str) -> None:
+        self.token, self._folder = token, here.site.folder / _UPLOADS / here.book.id / token
+        if not (token.isalnum() and (paths := list(self._folder.glob("*")))):
+            raise Overtaken("That file has been applied already, or was sent over a day ago. Choose it again.")
+        self.path = paths[0]
+
+    @classmethod
+    def of(cls, request: HttpRequest, here: Visit, field: str) -> "KeptUpload":
+        """Keep the file that a form has just sent."""
+        if not (uploads := request.FILES.getlist(field)):
+            raise UserError("No file was chosen.")
+        root, token = here.site.folder / _UPLOADS, secrets.token_hex(12)
+        for old in root.glob("*/*"):
+            with suppress(OSError):
+                if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(old)
+        root.mkdir(mode=0o700, exist_ok=True)
+        (folder := root / here.book.id / token).mkdir(parents=True)
+        with (folder / str(uploads[0].name)[-60:]).open("wb") as file:
             file.writelines(uploads[0].chunks())
+        return cls(here, token)
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """An error about the file shows only its own name, and not where it is kept."""
         try:
-            yield path
+            yield self.path
         except UserError as error:
-            raise UserError(str(error).replace(f"{folder}/", "")) from error
+            raise type(error)(self.without_folder(str(error))) from error
+
+    def without_folder(self, text: str) -> str:
+        return text.replace(f"{self._folder}/", "")
+
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)

@@ -2,34 +2,37 @@
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.cache import patch_cache_control
 
 from grader.course.provided import provided_files
 from grader.course.starters import starter_of
+from grader.gradebook.models import Class
 from grader.server import drafts, schedule, work
-from grader.server.access import allow, member_of
+from grader.server.access import EVERYONE, allow
 from grader.server.lesson_pages import lesson_page
-from grader.server.models import EVERYONE
-from grader.server.state import gradebook, site
+from grader.server.site import Visit
 from grader.server.views.files import as_zip
-from grader.server.views.students import due_dates
 
 
 @allow(*EVERYONE)
-def page(request: HttpRequest, name: str) -> HttpResponse:
-    member, book = member_of(request), gradebook()
-    lesson = schedule.lesson_for(member, book.course, name)
-    made, open_lessons = lesson_page(lesson.id), schedule.lessons_for(member, book.course)
+def page(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    member, book = here.member, here.book
+    lesson = schedule.lesson_for(here, name)
+    made, open_lessons = lesson_page(here, lesson), schedule.lessons_for(here)
     scratch = f"{drafts.LAB}{lesson.module[:60]}:own"
     context = {
         "lesson": lesson,
         "page": made,
-        "due": due_dates(book, member)[lesson.id],
+        "dates": schedule.dates_for(here, [lesson])[lesson.id],
+        "now": timezone.now(),
         "following": open_lessons[open_lessons.index(lesson) + 1 :][:1],
-        "receipts": work.receipts(member.student_id, lesson),
+        "receipts": work.receipts(here, lesson),
         "workspace": {
-            "member": member.pk,
-            "lesson": request.path,
+            "member": member.person_id,
+            "store": _store(here),
+            "lesson": here.url("lesson", lesson.id),
+            "drafts_url": here.url("drafts"),
             "own": list(drafts.starting_texts(book.course, lesson)),
             "reserved": [each.file for each in book.course.lessons],
             "drafts": list(drafts.workspace(member, book.course, lesson, made.labs | {scratch: ""})),
@@ -40,26 +43,32 @@ def page(request: HttpRequest, name: str) -> HttpResponse:
     return render(request, "lesson.html", context)
 
 
+def _store(here: Visit) -> str:
+    """Name the browser's store of unsent text. The first class's is named by the person alone."""
+    is_first = not Class.objects.filter(made__lt=here.book.row.made).exists()
+    return str(here.member.person_id) if is_first else f"{here.member.person_id}@{here.book.id}"
+
+
 @allow(*EVERYONE)
-def figures(request: HttpRequest, name: str) -> HttpResponse:
-    lesson = schedule.lesson_for(member_of(request), site().course, name)
-    response = HttpResponse(lesson_page(lesson.id).script, content_type="text/javascript; charset=utf-8")
+def figures(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    lesson = schedule.lesson_for(here, name)
+    response = HttpResponse(lesson_page(here, lesson).script, content_type="text/javascript; charset=utf-8")
     patch_cache_control(response, private=True, max_age=60)
     return response
 
 
 @allow(*EVERYONE)
-def image(request: HttpRequest, name: str, image: str) -> FileResponse:
-    lesson = schedule.lesson_for(member_of(request), site().course, name)
-    if not (path := lesson_page(lesson.id).images.get(image)):
+def image(request: HttpRequest, here: Visit, name: str, image: str) -> FileResponse:
+    lesson = schedule.lesson_for(here, name)
+    if not (path := lesson_page(here, lesson).images.get(image)):
         raise Http404
     return FileResponse(path.open("rb"))
 
 
 @allow(*EVERYONE, rate="30/minute")
-def starter(request: HttpRequest, name: str) -> FileResponse:
-    course = site().course
-    lesson = schedule.lesson_for(member_of(request), course, name)
-    provided = {name: path.read_bytes() for name, path in provided_files(course).items()}
+def starter(request: HttpRequest, here: Visit, name: str) -> FileResponse:
+    course = here.book.course
+    lesson = schedule.lesson_for(here, name)
+    provided = {name: path.read_bytes() for name, path in provided_files(course, [lesson]).items()}
     own = drafts.starting_texts(course, lesson) or {lesson.file: starter_of(course, lesson)}
     return as_zip(f"{lesson.module}.zip", {**provided, **own})

@@ -1,44 +1,58 @@
-"""Marking written answers: one question at a time, across the class."""
+"""Marking across the class: written answers one question at a time, and named mistakes once for all who made them."""
 
-import math
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from msgspec.structs import replace
 
-from grader.course import Lesson
-from grader.course.manifest import WrittenQuestion
+from grader.course import Course
+from grader.diagnosis.catalogue import Catalogue
 from grader.errors import UserError
-from grader.gradebook import marking, regrades
-from grader.gradebook.adjusting import read_mark
-from grader.gradebook.marking import Pile, Verdict
-from grader.gradebook.standing import ClassStanding
-from grader.gradebook.store import Gradebook
-from grader.server.access import allow, member_of
-from grader.server.marking_queue import Queue, key_of
-from grader.server.models import STAFF
-from grader.server.state import gradebook
+from grader.gradebook import comments, models, regrades
+from grader.gradebook.class_findings import Shared, class_findings
+from grader.gradebook.marking import Pile, Question, Verdict, question_of, revision
+from grader.gradebook.rules.records import MistakeRuling
+from grader.gradebook.typed_values import read_signed_points
+from grader.judging.digests import digest
+from grader.server import schedule
+from grader.server.access import STAFF, allow
+from grader.server.forms import number_in, with_moves
+from grader.server.marking_queue import Queue
+from grader.server.site import Visit
+from grader.server.views.lookup import page_of, student_numbered
+
+_NAMES_SHOWN = 50
 
 
-def signed_points(text: str) -> float:
-    text = text.strip().replace("−", "-")
-    size = read_mark(text.lstrip("+-").strip() or "0")
-    if math.isnan(size):
-        raise UserError(f"{text!r} is not a number of points.")
-    return -size if text.startswith("-") else size
+@allow(*STAFF)
+def overview(request: HttpRequest, here: Visit) -> HttpResponse:
+    book = here.book
+    grades = models.Grade.objects.filter(has_work=True, released__in=[False])
+    lessons = [
+        each
+        for each in book.course.lessons
+        if not each.dropped and grades.filter(assignment=book.assignments[each.id]).exists()
+    ]
+    context = {
+        "questions": [
+            (lesson, each, *Question(book, lesson, each).progress()) for lesson in lessons for each in lesson.asked
+        ],
+        "lessons": lessons,
+        "requests": regrades.requests(book).filter(reply=None).count(),
+    }
+    return render(request, "staff/marking.html", context)
 
 
-@allow(*STAFF, rate="120/minute")
-def overview(request: HttpRequest) -> HttpResponse:
-    book = gradebook()
-    graded = ClassStanding(book).lessons
-    asking = [lesson for lesson in graded if lesson.asked]
-    students = list(ClassStanding(book, asking)) if asking else []
-    questions = [(lesson, each, marking.piles(students, lesson, each)) for lesson in asking for each in lesson.asked]
-    waiting = sum(each.reply is None for _, each in regrades.requests(book))
-    return render(request, "staff/marking.html", {"questions": questions, "lessons": graded, "requests": waiting})
+def _question_named(here: Visit, name: str, question_id: str) -> Question:
+    lesson = schedule.lesson_for(here, name)
+    try:
+        return Question(here.book, lesson, question_of(lesson, question_id))
+    except UserError:
+        raise Http404 from None
 
 
 @dataclass
@@ -46,42 +60,35 @@ class _Desk:
     """One marker at one question. With a `student`, at that student's answer alone."""
 
     request: HttpRequest
-    book: Gradebook
-    lesson: Lesson
-    question: WrittenQuestion
-    student: str
-
-    def __post_init__(self) -> None:
-        self.author = member_of(self.request).login
-        self.queue = Queue(self.book, self.lesson, self.question, member_of(self.request).pk)
+    author: str
+    question: Question
+    queue: Queue
+    student: int | None
 
     def find(self, key: str) -> Pile | None:
-        if not self.student:
-            return self.queue.get(key)
-        standing = ClassStanding(self.book, [self.lesson], people=self.book.people(id=self.student))
-        return next(reversed(marking.piles(standing, self.lesson, self.question)), None)
+        return self.question.pile_of(self.student) if self.student else self.question.pile(key)
 
     def save(self, pile: Pile, form: QueryDict) -> None:
-        rubric, items = marking.rubric_of(self.lesson, self.question), form.getlist("item")
-        from_full = pile.answer.marked.from_full if pile.answer.marked else rubric.deducts and bool(pile.answer.text)
+        answer, items = pile.answer, form.getlist("item")
+        from_full = answer.marked.from_full if answer.marked else self.question.rubric().deducts and bool(answer.text)
         if not (items or form.get("points", "").strip() or from_full):  # So that a stray Enter gives nobody 0.
             raise UserError("Choose an item, or give points. For no marks, press 0.")
-        verdict = Verdict(items, signed_points(form.get("points", "")), form.get("comment", ""), from_full)
-        about = self.book, self.lesson, self.question, form.get("digest", ""), verdict, self.author
-        marking.mark_answer(*about, seen=form.get("seen", ""), student=pile.students[0] if self.student else pile.owner)
+        verdict = Verdict(items, read_signed_points(form.get("points", "")), form.get("comment", ""), from_full)
+        self.question.mark(
+            answer.digest, verdict, self.author, seen=form.get("seen", ""), student=self.student or pile.owner
+        )
 
     def edit_rubric(self, key: str, form: QueryDict) -> None:
-        text, points = form.get(f"text-{key}", ""), signed_points(form.get(f"points-{key}", ""))
-        about = self.book, self.lesson, self.question
-        if not (item := marking.rubric_of(self.lesson, self.question).items.get(key)):
-            marking.add_rubric_item(*about, text, points, self.author)
+        text, points = form.get(f"text-{key}", ""), read_signed_points(form.get(f"points-{key}", ""))
+        if not (item := self.question.rubric().items.get(key)):
+            self.question.add_item(text, points, self.author)
             return
         changed = replace(item, text=text, points=points, retired=f"retired-{key}" in form)
-        moves = marking.change_rubric_item(*about, changed, self.author, seen=form.get(f"seen-{key}", ""))
+        moves = self.question.change_item(changed, self.author, seen=form.get(f"seen-{key}", ""))
         messages.success(self.request, f"The item is changed. Marks that moved with it: {len(moves)}.")
 
     def act(self, form: QueryDict) -> tuple[Pile | None, bool]:
-        """Gives the answer to show next, and whether what was typed still belongs to it."""
+        """Return the answer to show next, and whether what was typed still belongs to it."""
         key, action = form.get("answer", ""), form.get("do", "")
         pile = self.find(key)
         try:
@@ -92,45 +99,104 @@ class _Desk:
                 if pile is None or pile.answer.digest != form.get("digest"):
                     raise UserError("That answer has just been replaced by a newer one, so your mark was not given.")
                 self.save(pile, form)
-                pile = self.find(key)
         except UserError as error:
             messages.error(self.request, str(error))
-            return (pile, pile.answer.digest == form.get("digest")) if pile else (self.queue.next_unmarked(key), False)
+            if pile or self.student:
+                return pile, pile is not None and pile.answer.digest == form.get("digest")
+            return self.queue.next_unmarked(key), False
         if self.student:
             messages.success(self.request, "The mark is saved.")
-            return pile, False
+            return self.find(key), False
         return (action == "back" and self.find(form.get("last", ""))) or self.queue.next_unmarked(key), False
 
 
 @allow(*STAFF, methods=["GET", "POST"])
-def question(request: HttpRequest, name: str, question_id: str) -> HttpResponse:
-    book = gradebook()
-    try:
-        lesson = book.course.lesson(name)
-        asked = marking.question_of(lesson, question_id)
-    except UserError:
-        raise Http404 from None
-    desk, keeps_typing = _Desk(request, book, lesson, asked, request.GET.get("student", "").replace("\0", "")), False
+def question(request: HttpRequest, here: Visit, name: str, question_id: str) -> HttpResponse:
+    asked, keeps_typing = _question_named(here, name, question_id), False
+    student = student_numbered(here, number_in(request.GET, "student")).pk if "student" in request.GET else None
+    desk = _Desk(request, here.author, asked, Queue(here.site.holds, asked, here.member.pk), student)
     if request.method == "POST":
         pile, keeps_typing = desk.act(request.POST)
     else:
-        desk.queue.read_class()
-        chosen = request.GET.get("answer") or desk.student
-        pile = desk.find(chosen) if chosen else desk.queue.next_unmarked()
+        chosen = request.GET.get("answer", "")
+        pile = desk.find(chosen) if chosen or student else desk.queue.next_unmarked()
     if pile:
-        desk.queue.hold(key_of(pile))
+        desk.queue.hold(pile.key)
+    with_names = "names" in request.GET or bool(student)
     context = {
-        "lesson": lesson,
-        "question": asked,
+        "lesson": asked.lesson,
+        "question": asked.question,
         "pile": pile,
-        "key_of": key_of,
-        "revision": marking.revision,
-        "rubric": marking.rubric_of(lesson, asked),
+        "authors": models.Enrolment.objects.filter(id__in=pile.students[:_NAMES_SHOWN]) if pile and with_names else [],
+        "revision": revision,
+        "rubric": asked.rubric(),
         "typed": request.POST if keeps_typing else None,
         "last": request.POST.get("last" if keeps_typing else "answer", ""),
-        "piles": desk.queue.piles,
-        "with_others": len(desk.queue.held_by_others() - {""}),
-        "names": "names" in request.GET or bool(desk.student),
-        "one_student": bool(desk.student),
+        "scores": asked.scores(),
+        "with_others": len(desk.queue.held_by_others()),
+        "names": with_names,
+        "one_student": bool(student),
     }
     return render(request, "staff/question.html", context)
+
+
+@allow(*STAFF)
+def answers(request: HttpRequest, here: Visit, name: str, question_id: str) -> HttpResponse:
+    asked = _question_named(here, name, question_id)
+    page = page_of(request, list(asked.scores().items()))
+    written = models.WrittenAnswer.objects.filter(digest__in=[key.partition("-")[0] for key, _ in page])
+    context = {
+        "lesson": asked.lesson,
+        "question": asked.question,
+        "page": page,
+        "texts": dict(written.values_list("digest", "text")),
+    }
+    return render(request, "staff/answers.html", context)
+
+
+@lru_cache(maxsize=16)
+def _catalogued(root: Path) -> frozenset[tuple[str, str]]:
+    """Return the id and message of each mistake that the course words itself."""
+    return frozenset(
+        (each.cause.id, each.cause.message) for each in Catalogue(Course.load(root)).mistakes if each.cause
+    )
+
+
+def _wording(here: Visit, mistake: Shared) -> str:
+    """A ruling on a known mistake outlasts its rewording. One on an error is only for those who had that very error."""
+    return "" if (mistake.name, mistake.message) in _catalogued(here.book.written.root) else mistake.message
+
+
+@allow(*STAFF, methods=["GET", "POST"])
+def mistakes(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    book, sent, lesson = here.book, request.POST, schedule.lesson_for(here, name)
+    found = sorted(class_findings(book, [lesson]).mistakes, key=lambda each: -len(each.students))
+    made = {digest(each.function, each.name, each.message): each for each in found}
+    if request.method == "POST":
+        try:
+            if not (mistake := made.get(sent.get("mistake", ""))):
+                raise UserError("Nobody's work that counts has that mistake any more.")
+            credit, about = (
+                read_signed_points(sent.get("credit", "")),
+                (mistake.function, mistake.name, _wording(here, mistake)),
+            )
+            ruling = MistakeRuling(*about, sent.get("comment", ""), credit, here.author)
+            moves = comments.rule_on_mistake(book, lesson, ruling, sent.get("seen", ""))
+            messages.success(
+                request, with_moves("That now holds for everyone who has this mistake, now or later.", moves)
+            )
+            return redirect(request.get_full_path())
+        except UserError as error:
+            messages.error(request, str(error))
+    page, rulings = page_of(request, list(made.items()), 40), comments.rulings_of(book, lesson.id)
+    context = {
+        "lesson": lesson,
+        "page": page,
+        "rulings": {
+            key: rulings.get((x.function, x.name, _wording(here, x))) or rulings.get((x.function, x.name, ""))
+            for key, x in page
+        },
+        "names": book.students().in_bulk([number for _, each in page for number in each.students[:_NAMES_SHOWN]]),
+        "most": _NAMES_SHOWN,
+    }
+    return render(request, "staff/mistakes.html", context, status=400 if sent else 200)

@@ -1,149 +1,228 @@
-"""The students one by one, and who has a place on the server."""
+"""Who is in the class: adding, correcting, dropping and joining people, and their sign-in links."""
 
+from functools import partial
+from typing import Any
+
+from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect, render
-from msgspec.structs import replace
+from django.shortcuts import redirect, render
 
-from grader.course import Lesson
 from grader.errors import UserError
-from grader.gradebook import adjusting
-from grader.gradebook.commenting import code_digest
-from grader.gradebook.facts import Decision
-from grader.gradebook.rulings import WHOLE_CLASS
-from grader.gradebook.standing import ClassStanding
-from grader.gradebook.store import Gradebook
-from grader.gradebook.taking_in import take_in
-from grader.intake.identity import Person
-from grader.intake.roster import read_roster
-from grader.reports.student_view import numbered, student_view
-from grader.reports.summary import line_of
+from grader.gradebook import adjustments, people
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_list import Directory
+from grader.gradebook.decision_text import decisions_about, describe
+from grader.gradebook.enrolments import live_accounts
+from grader.gradebook.facts import with_joined
+from grader.gradebook.grade_table import grades_of
+from grader.gradebook.models import Enrolment
+from grader.gradebook.rules.records import Decision, Kind
 from grader.reports.tables import as_csv
-from grader.server import drafts, members
-from grader.server.access import Refused, allow, member_of
-from grader.server.models import EVERYONE, INSTRUCTOR, STAFF, STUDENT, Member, Progress
-from grader.server.state import gradebook, site
-from grader.server.views.classroom import announce_moves
-from grader.server.views.files import as_download, saved_upload
-from grader.server.views.rulings import person_called, saying
+from grader.server import sign_ins
+from grader.server.access import INSTRUCTOR, STAFF, STUDENT, allow, whole_sign_in
+from grader.server.forms import EditForm, Form, carried_out, number_in, say_outcome
+from grader.server.site import Visit
+from grader.server.views.assignments import NO_CHANGE
+from grader.server.views.decisions import back_to
+from grader.server.views.files import as_download
+from grader.server.views.lookup import fits, member_numbered, page_of, searched
 
-_MARKERS_MAY = ("override", "bonus", "accept")
-
-
-@allow(*STAFF, rate="120/minute")
-def students(request: HttpRequest) -> HttpResponse:
-    book = gradebook()
-    standing = ClassStanding(book, people=book.people())
-    sections = sorted({section for person in standing.people for section in person.sections})
-    context = {"standing": standing, "lines": list(map(line_of, standing)), "sections": sections}
-    return render(request, "staff/students.html", context)
-
-
-@allow(INSTRUCTOR, methods=["POST"])
-def decide_for_many(request: HttpRequest) -> HttpResponse:
-    book, form = gradebook(), request.POST
-    with saying(request, "It is recorded for them all."):
-        section = form.get("section") or WHOLE_CLASS
-        adjusting.record_for_all(book, section, *_asked(request, book, None))
-    announce_moves(request)
-    return redirect("students")
+_ROLES = [(role, role.capitalize()) for role in (STUDENT, *STAFF)]
+_VIEWS = {
+    "": "Everyone",
+    "students": "Students",
+    "staff": "Staff",
+    "waiting": "Not signed in yet",
+    "dropped": "Dropped",
+}
 
 
-def _asked(request: HttpRequest, book: Gradebook, person: Person | None) -> tuple[Decision, list[Lesson]]:
-    form, member = request.POST, member_of(request)
-    decision = adjusting.asked_for(book, person, form.get("kind", ""), form.get("value", ""), form.get("reason", ""))
-    may_pass = decision.kind == "bonus" and "above" in form and member.role == INSTRUCTOR
-    lessons = book.course.select([form["lesson"]]) if form.get("lesson") else []
-    return replace(decision, author=member.login, above_maximum=may_pass), lessons
+def _sections_in(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, (" ".join(each.split()) for each in text.split(";")))))
 
 
-@allow(*STAFF, methods=["GET", "POST"])
-def student(request: HttpRequest, who: str) -> HttpResponse:
-    book = gradebook()
-    person = person_called(book, who)
-    if request.method == "POST":
-        return _decide(request, book, person)
-    standing = ClassStanding(book, people=[person])
-    (own,) = standing
-    view = student_view(standing, own)
-    if "feedback" in request.GET:
-        context = {"view": view, "title": book.course.manifest.title, "layout": "layout.html"}
-        return render(request, "feedback.html", context)
-    member = Member.objects.filter(account__student=who).first()
-    files = drafts.files_of(member) if member else {}
-    return render(
-        request,
-        "staff/student.html",
-        {
-            "student": own,
-            "lessons": standing.lessons,
-            "graded_code": {lesson.id: lesson.files for lesson in view.lessons},
-            "code_digest": code_digest,
-            "decisions": adjusting.summaries(own.decisions),
-            "checks": Progress.objects.filter(member=member).order_by("-checked"),
-            "drafts": {name: list(numbered("", text, ())) for name, text in sorted(files.items())},
-            "kinds": _MARKERS_MAY if member_of(request).role != INSTRUCTOR else None,
-        },
+class _AddForm(Form):
+    login = forms.CharField(
+        label="Id", max_length=200, help_text="Their student number or login, as the roster would have it."
+    )
+    name = forms.CharField(label="Name", max_length=200, required=False)
+    email = forms.EmailField(label="Email address", max_length=200, required=False)
+    section = forms.CharField(label="Section", max_length=500, required=False)
+    role = forms.ChoiceField(label="Role", choices=_ROLES)
+
+
+class _DetailsForm(EditForm):
+    def __init__(self, data: QueryDict | None, book: Gradebook, member: Enrolment, is_me: bool) -> None:
+        self._member, self._is_me = member, is_me
+        super().__init__(data, book)
+
+    def add_fields(self) -> None:
+        self.fields["username"] = forms.CharField(
+            label="Id", max_length=200, help_text="Their work and sign-in stay theirs if you correct it."
+        )
+        self.fields["name"] = forms.CharField(label="Name", max_length=200, required=False)
+        self.fields["email"] = forms.CharField(label="Email address", max_length=200, required=False)
+        if not self._member.is_staff:
+            self.fields["section"] = forms.CharField(
+                label="Section", max_length=2000, required=False, help_text="Put a semicolon between several."
+            )
+        elif not self._is_me:
+            self.fields["role"] = forms.ChoiceField(label="Role", choices=_ROLES[1:])
+
+    def stored(self) -> dict[str, Any]:
+        (member := self._member).refresh_from_db()
+        return {name: getattr(member, name) for name in ("username", "name", "email", "role")} | {
+            "section": "; ".join(member.sections)
+        }
+
+
+class _IdentityForm(Form):
+    other = forms.CharField(max_length=200)
+
+
+def _decide(here: Visit, member: Enrolment, kind: Kind, key: str = "", other: Enrolment | None = None) -> Decision:
+    return adjustments.record_about_person(here.book, member, Decision(kind, "", here.author, key=key), other)
+
+
+def _press(here: Visit, action: str, member: Enrolment) -> str:
+    """Do what one of the buttons beside a person asks."""
+    name = member.display_name
+    if member == here.member:
+        raise UserError("Another instructor must do that for you.")
+    if action == "drop":
+        _decide(here, member, "drop")
+        return f"{name} is dropped, and cannot sign in to this class. Their work is kept, and you can bring them back."
+    if action == "restore":
+        _decide(here, member, "restore")
+        return f"{name} is back in the class, with all their work."
+    if action == "confirm":
+        _decide(here, member, "confirm")
+        return f"{name} is confirmed as a student of this class."
+    sign_ins.end_sign_in(here.book, member)
+    return f"{name} is signed out of this class everywhere. Make a new link to let them in again."
+
+
+def _link_for(request: HttpRequest, here: Visit, member: Enrolment) -> tuple[Enrolment, str]:
+    if member.status != Enrolment.ACTIVE:
+        raise UserError(f"{member.display_name} was dropped. Bring them back first.")
+    return member, sign_ins.new_links(here.book, [member], whole_sign_in(request), here.site.address)[0]
+
+
+@allow(INSTRUCTOR, methods=["GET", "POST"])
+def listing(request: HttpRequest, here: Visit) -> HttpResponse:
+    book, sent, links = here.book, request.POST, []
+    for action in ("drop", "restore", "confirm", "sign-out"):
+        if action in sent:
+            member = member_numbered(here, number_in(sent, action))
+            say_outcome(request, partial(_press, here, action, member))
+            return redirect(back_to(request, request.get_full_path()))
+    form = _AddForm(sent if "login" in sent else None)
+
+    def add() -> str:
+        typed = form.cleaned_data
+        with book.writing():
+            member = people.add_person(
+                book, typed["login"], typed["role"], typed["name"], typed["email"], _sections_in(typed["section"])
+            )
+            links.append(_link_for(request, here, member))
+        return f"{member.display_name} is added, as {member.role}."
+
+    if "link" in sent:
+        links.append(_link_for(request, here, member_numbered(here, number_in(sent, "link"))))
+    elif carried_out(request, form, add):
+        form = _AddForm()
+    waiting = book.students().filter(person__last_login=None)
+    context = {
+        "page": page_of(request, _listed(request, book)),
+        "size": book.students().count(),
+        "views": _VIEWS,
+        "form": form,
+        "link": links[0] if links else None,
+        "link_days": sign_ins.LINK_DAYS,
+        "not_signed_in": waiting.count(),
+        "without_link": waiting.exclude(id__in=sign_ins.unexpired_links().values("enrolment")).count(),
+    }
+    return render(request, "staff/people.html", context, status=400 if form.errors else 200)
+
+
+def _listed(request: HttpRequest, book: Gradebook) -> list[Any]:
+    """List the people whom the page's search and filter ask for, the staff first."""
+    everyone, view = book.enrolments().filter(joined_to=None), request.GET.get("show", "")
+    chosen = {
+        "students": book.students(),
+        "staff": everyone.filter(role__in=STAFF),
+        "waiting": everyone.filter(status=Enrolment.ACTIVE, person__last_login=None),
+        "dropped": everyone.filter(status=Enrolment.DROPPED),
+    }.get(view, everyone)
+    columns = "id", "username", "name", "email", "role", "status", "sections", "person__last_login"
+    words = searched(request)
+    rows = [row for row in chosen.values_list(*columns, named=True) if fits(words, row.username, row.name, row.email)]
+    return sorted(rows, key=lambda row: (row.role == STUDENT, (row.name or row.username).casefold()))
+
+
+@allow(INSTRUCTOR, methods=["POST"], rate="30/minute")
+def links(request: HttpRequest, here: Visit) -> HttpResponseBase:
+    """Make a sheet of links for a mail merge, for the students who have not signed in."""
+    waiting = here.book.students().filter(person__last_login=None).order_by("username")
+    if request.POST.get("links") != "all":
+        waiting = waiting.exclude(id__in=sign_ins.unexpired_links().values("enrolment"))
+    if not (students := list(waiting)):
+        messages.error(request, "Everyone has signed in, or has a link already, so no sheet was made.")
+        return redirect(here.url("people"))
+    made = sign_ins.new_links(here.book, students, whole_sign_in(request), here.site.address)
+    rows = [[each.username, each.name, each.email, link] for each, link in zip(students, made, strict=True)]
+    return as_download("sign-in-links.csv", as_csv([["id", "name", "email", "link"], *rows]).encode("utf-8-sig"))
+
+
+@allow(INSTRUCTOR, methods=["GET", "POST"])
+def person(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
+    book, member, sent = here.book, member_numbered(here, number), request.POST
+    details = _DetailsForm(sent if "was" in sent else None, book, member, member == here.member)
+    same, known_as = (_IdentityForm(sent if action in sent else None, prefix=action) for action in ("same", "match"))
+    same.fields["other"].label, known_as.fields["other"].label = (
+        "The other student's id or name",
+        "Their id, login or address in the LMS",
     )
 
+    def save() -> str:
+        with book.writing():
+            if not (changes := details.changes()):
+                return NO_CHANGE
+            if "username" in changes:
+                _decide(here, member, "rename", changes["username"])
+            if changes.keys() & {"name", "email", "section"}:
+                sections = _sections_in(changes["section"]) if "section" in changes else member.sections
+                details_now = {"name": member.name, "email": member.email} | changes
+                people.change_details(book, member, details_now["name"], details_now["email"], sections)
+            if "role" in changes:
+                book.enrolments().filter(id=member.pk).update(role=changes["role"])
+        return f"{member.display_name}'s details are saved."
 
-def _decide(request: HttpRequest, book: Gradebook, person: Person) -> HttpResponse:
-    member, form = member_of(request), request.POST
-    if member.role != INSTRUCTOR and form.get("kind") not in _MARKERS_MAY:
-        raise Refused(403, "A marker may set a mark, add to it, or accept it. The rest is for an instructor.")
-    with saying(request, f"It is recorded for {person}."):
-        adjusting.record(book, person, *_asked(request, book, person))
-    announce_moves(request)
-    now = [each.id for each in book.people() if person.accounts[0] in each.accounts]
-    return redirect("student", now[0]) if now else redirect("students")
+    def join() -> str:
+        other = Directory(book).find(same.cleaned_data["other"])
+        _decide(here, member, "same", other=other)
+        here.site.backlog.wake()
+        return f"{member} is now {other}, who has the work of both. You can undo that below."
 
+    def match() -> str:
+        decision = _decide(here, member, "match", known_as.cleaned_data["other"])
+        return f"{member}: {describe(decision)}."
 
-@allow(INSTRUCTOR, methods=["GET", "POST"], max_kb=10 * 1024)
-def people(request: HttpRequest) -> HttpResponseBase:
-    book, form, link = gradebook(), request.POST, None
-    if "links" in form:
-        return _links(book)
-    if "roster" in request.FILES:
-        _take_roster(request, book)
-        return redirect("people")
-    if "login" in form:
-        if form.get("role") not in EVERYONE or form["login"].strip() == member_of(request).login:
-            raise UserError("Choose a role, for somebody other than yourself.")
-        member = members.admit(book, form["login"], form["role"], form.get("name", "").strip()[:200].replace("\0", ""))
-        link = member, members.new_link(member, site().address)
-    elif number := form.get("link") or form.get("remove"):
-        others = Member.objects.exclude(id=member_of(request).pk)
-        member = get_object_or_404(others, id=int(number) if number.isdecimal() and len(number) < 18 else 0)
-        member.is_active = "link" in form
-        if member.is_active:
-            member.save()
-            link = member, members.new_link(member, site().address)
-        else:
-            members.sign_out_everywhere(member)
-            messages.success(
-                request, f"{member} can no longer sign in. Their work is kept, and a new link lets them back."
-            )
-            return redirect("people")
-    everyone = sorted(Member.objects.all(), key=lambda each: (each.role, each.login))
-    return render(request, "staff/people.html", {"members": everyone, "link": link, "link_days": members.LINK_DAYS})
-
-
-def _take_roster(request: HttpRequest, book: Gradebook) -> None:
-    with saved_upload(request, "roster") as path:
-        roster = read_roster(path)
-    take_in(book, [], [], roster)
-    listed = book.accounts(listed=True).keys()
-    members.members_for(book, [person for person in book.people() if listed & set(person.accounts)])
-    messages.success(request, f"The roster has {len(roster)} students. Next, download their sign-in links.")
-
-
-def _links(book: Gradebook) -> HttpResponseBase:
-    people = {person.id: person for person in book.people()}
-    rows = [["id", "name", "email", "link"]]
-    with book.writing():
-        for member in Member.objects.filter(role=STUDENT, is_active=True, last_login=None).select_related("account"):
-            person = people.get(str(member.student_id)) or Person(member.login)
-            address = next((value for value in person.values("campus") if "@" in value), "")
-            rows.append([member.login, person.name or member.name, address, members.new_link(member, site().address)])
-    return as_download("sign-in-links.csv", as_csv(rows).encode("utf-8-sig"))
+    if carried_out(request, details, save) or carried_out(request, same, join) or carried_out(request, known_as, match):
+        return redirect(here.url("person", member.student_number))
+    member.refresh_from_db()
+    accounts = live_accounts().filter(enrolment__in=list(with_joined([member.pk])))
+    context = {
+        "member": member,
+        "details": details,
+        "same": same,
+        "known_as": known_as,
+        "is_in_doubt": not member.is_staff and grades_of(book, member.pk).is_in_doubt,
+        "accounts": list(
+            dict.fromkeys((each.system, each.name, ", ".join(value for _, value in each.keys)) for each in accounts)
+        ),
+        "decisions": [each for each in decisions_about(book, member) if not each.lessons],
+    }
+    return render(request, "staff/person.html", context, status=400 if request.method == "POST" else 200)

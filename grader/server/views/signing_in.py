@@ -1,63 +1,81 @@
-"""Signing in and out, and a member's own account."""
+"""Signing in and out, and the pages that belong to a person and not to a class."""
 
 from django.contrib import auth, messages
 from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from grader.server import members
-from grader.server.access import STRANGER, Refused, allow, member_of, within_rate
-from grader.server.models import EVERYONE, Secret
-from grader.server.state import site
+from grader.gradebook.book import Gradebook
+from grader.server import sign_ins
+from grader.server.access import SIGNED_IN, STRANGER, Refused, allow, whole_sign_in, within_rate
+from grader.server.site import person_of, site_of
 
 
 @allow(STRANGER, methods=["GET", "POST"])
 def with_link(request: HttpRequest, secret: str) -> HttpResponse:
-    """Only the button uses the link up, since mail programs open links to look them over."""
-    member = members.member_with_link(secret, use_up=request.method == "POST")
-    if member is None:
-        if request.user.is_authenticated:
-            messages.info(request, f"That link has been used or has expired. You are signed in as {request.user}.")
-            return redirect("home")
-        raise Refused(410, "This link has been used, or has expired. Sign in with your password, or ask for a new one.")
-    if request.method != "POST":
-        return render(request, "welcome.html", {"guest": member})
-    auth.login(request, member)
-    return redirect("home")
+    """Only a button uses the link up, since mail programs open links to look them over."""
+    me = person_of(request) if request.user.is_authenticated else None
+    me = me if me and sign_ins.places_of(me) and sign_ins.has_whole_sign_in(request, me) else None
+    if link := sign_ins.find_link(secret):
+        if request.method != "POST":
+            is_someone_else = me is not None and me.pk != link.enrolment.person_id
+            context = {
+                "place": link.enrolment,
+                "other": me if is_someone_else else None,
+                "may_add": me and is_someone_else and sign_ins.may_add(link, me),
+                "would_split": me is None and not sign_ins.opens_every_class(link),
+            }
+            return render(request, "welcome.html", context)
+        if person := sign_ins.use_link(link, me, add="add" in request.POST):
+            sign_ins.open_every_class(request, person)
+            return redirect(reverse("home", args=[link.enrolment.klass_id]))
+    if me:
+        messages.info(request, f"That link has been used, replaced or has expired. You are signed in as {me}.")
+        return redirect("/")
+    raise Refused(
+        410, "This link has been used, replaced or has expired. Sign in with your password, or ask for a new one."
+    )
 
 
 @allow(STRANGER, methods=["GET", "POST"])
 def with_password(request: HttpRequest) -> HttpResponse:
-    login = request.POST.get("login", "").strip().replace("\0", "")
+    login = request.POST.get("login", "").strip()[:200]
     if request.method == "POST":
-        within_rate("10/minute", "password", login)
-        within_rate("120/minute", "passwords")  # Each try costs a third of a second of a core.
-        if member := auth.authenticate(request, login=login, password=request.POST.get("password", "")):
-            auth.login(request, member)
+        within_rate(request, "10/minute", "password", login.casefold())
+        within_rate(request, "120/minute", "passwords")  # Each try costs a third of a second of a core.
+        if person := sign_ins.person_with_password(login, request.POST.get("password", "")):
+            sign_ins.open_every_class(request, person)
             target = request.GET.get("next", "")
             return redirect(target if target.startswith("/") and url_has_allowed_host_and_scheme(target, None) else "/")
     return render(request, "sign_in.html", {"login": login}, status=401 if request.method == "POST" else 200)
 
 
-@allow(*EVERYONE, methods=["POST"])
+@allow(SIGNED_IN, methods=["POST"])
 def sign_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
-    return redirect("sign-in")
+    return redirect("/sign-in")
 
 
-@allow(*EVERYONE, methods=["GET", "POST"], rate="30/minute")
+@allow(SIGNED_IN)
+def classes(request: HttpRequest) -> HttpResponse:
+    return render(request, "classes.html", {"places": sign_ins.places_open_to(request, person_of(request))})
+
+
+@allow(SIGNED_IN, methods=["GET", "POST"], rate="30/minute")
 def account(request: HttpRequest) -> HttpResponse:
-    member, action = member_of(request), request.POST.get("action")
-    form = SetPasswordForm(member, request.POST if action == "password" else None)
+    person, site, action = whole_sign_in(request), site_of(request), request.POST.get("action")
+    places = sign_ins.places_open_to(request, person)
+    form = SetPasswordForm(person, request.POST if action == "password" else None)
     link = token = None
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
-        messages.success(request, f"Your password is set. Sign in anywhere as {member.login}.")
-        return redirect("account")
-    if action in (members.LINK, members.TOKEN):
-        Secret.objects.filter(member=member, kind=action).delete()
-        link = members.new_link(member, site().address) if action == members.LINK else None
-        token = members.new_secret(member, members.TOKEN) if action == members.TOKEN else None
+        messages.success(request, f"Your password is set. Sign in anywhere as {places[0].username}.")
+        return redirect("/account")
+    if action == "link":
+        (link,) = sign_ins.new_links(Gradebook(site.folder, places[0].klass), places[:1], None, site.address)
+    elif action == "token":
+        token = sign_ins.own_token(person)
     problems = [problem for each in form.errors.values() for problem in each]
-    return render(request, "account.html", {"problems": problems, "link": link, "token": token})
+    return render(request, "account.html", {"places": places, "problems": problems, "link": link, "token": token})

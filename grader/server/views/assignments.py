@@ -1,0 +1,118 @@
+"""How the lessons are set: their dates and policy, and releasing their marks."""
+
+from django.db.models import Count, Max, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from grader.gradebook import assignments, models
+from grader.gradebook.book import Gradebook
+from grader.gradebook.grade_table import GradeTable
+from grader.reports.summary import Summary
+from grader.server import schedule
+from grader.server.access import INSTRUCTOR, allow
+from grader.server.decision_forms import ACTIONS
+from grader.server.forms import carried_out, data_of, number_in, say_outcome, with_moves
+from grader.server.policy_forms import AssignmentForm, DatesForm
+from grader.server.site import Visit
+from grader.server.templating import counted
+from grader.server.views.decisions import decisions_for_many
+
+NO_CHANGE = "Nothing was changed, so there was nothing to save."
+
+
+def unreleased(book: Gradebook) -> dict[str, int]:
+    """Count, by lesson, the present students who have work whose mark they cannot see."""
+    waiting = book.submissions().filter(release=None).exclude(enrolment__status=models.Enrolment.DROPPED)
+    counts = dict(
+        waiting.exclude(evaluation__has_code=False, evaluation__writtenanswer=None, evaluation__flags=[])
+        .values_list("assignment")
+        .annotate(Count("enrolment", distinct=True))
+    )
+    return {
+        id: count
+        for id, lesson in book.lessons.items()
+        if not lesson.dropped and (count := counts.get(book.assignments[id].pk))
+    }
+
+
+@allow(INSTRUCTOR, methods=["GET", "POST"])
+def listing(request: HttpRequest, here: Visit) -> HttpResponse:
+    book = here.book
+    if request.method == "POST":
+        lesson = schedule.lesson_for(here, request.POST.get("release") or request.POST.get("withdraw", ""))
+        say_outcome(request, lambda: _release(request, here, lesson.id))
+        here.site.passback.wake()
+        return redirect(here.url("assignments"))
+    numbers = [book.assignments[id].pk for id in book.lessons]
+    grades = models.Grade.objects.filter(assignment__in=numbers, released__in=[False], enrolment__status="active")
+    counts = grades.values_list("assignment").annotate(
+        work=Count("id", Q(has_work=True)), review=Count("id", Q(status="flagged", pending=False))
+    )
+    context = {
+        "now": timezone.now(),
+        "size": book.students().count(),
+        "counts": {book.lesson_ids[number]: rest for number, *rest in counts},
+        "unreleased": unreleased(book),
+        "through": models.Submission.objects.aggregate(last=Max("id"))["last"] or 0,
+    }
+    return render(request, "staff/assignments.html", context)
+
+
+def _release(request: HttpRequest, here: Visit, lesson: str) -> str:
+    book = here.book
+    if "withdraw" in request.POST:
+        assignments.withdraw_release(book, lesson)
+        return f"Students no longer see their marks for {lesson}."
+    through = number_in(request.POST, "through") if "through" in request.POST else None
+    assignments.release(book, lesson, here.author, through)
+    summary = Summary(GradeTable(book, [book.lessons[lesson]]))
+    said = [f"Students now see their marks for {lesson}."]
+    if waiting := len({row.student.number for row in (*summary.flagged, *summary.unmarked)}):
+        said.append(f"For {counted(waiting, 'student')} it waits for staff, and they are told that it is not final.")
+    if newer := unreleased(book).get(lesson):
+        said.append(f"The work that {counted(newer, 'student')} handed in since you opened the page is not released.")
+    return " ".join(said)
+
+
+@allow(INSTRUCTOR, methods=["GET", "POST"])
+def edit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    book, lesson = here.book, schedule.lesson_for(here, name)
+    form = AssignmentForm(data_of(request), book, lesson)
+
+    def save() -> str:
+        with book.writing():
+            if not (columns := form.columns()):
+                return NO_CHANGE
+            return with_moves(
+                f"{lesson.id} is saved.", assignments.change_assignment(book, lesson.id, columns, here.author)
+            )
+
+    if carried_out(request, form, save):
+        here.site.backlog.wake()
+        return redirect(here.url("assignments"))
+    book.reload()  # A change that was refused has been rolled back.
+    context = {"lesson": lesson, "form": form, "actions": ACTIONS, "decisions": decisions_for_many(here, lesson.id)}
+    return render(request, "staff/assignment.html", context, status=400 if form.errors else 200)
+
+
+@allow(INSTRUCTOR, methods=["GET", "POST"], max_kb=512)
+def dates(request: HttpRequest, here: Visit) -> HttpResponse:
+    book = here.book
+    form = DatesForm(data_of(request), book)
+
+    def save() -> str:
+        with book.writing():
+            if not (changed := form.columns()):
+                return NO_CHANGE
+            moves = [
+                move
+                for id, own in changed.items()
+                for move in assignments.change_assignment(book, id, own, here.author)
+            ]
+        return with_moves(f"The dates of {', '.join(changed)} are saved.", moves)
+
+    if carried_out(request, form, save):
+        return redirect(here.url("assignments"))
+    book.reload()
+    return render(request, "staff/dates.html", {"form": form}, status=400 if form.errors else 200)
