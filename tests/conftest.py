@@ -12,7 +12,9 @@ from terms import Term
 
 from grader.cli import grading, main
 from grader.course import Limits
+from grader.gradebook.database import Location
 from grader.judging.judge import Judge, Settings
+from grader.storage import opening
 from grader.workers.jobs import Graded
 from grader.workers.pool import grade_class
 
@@ -96,8 +98,17 @@ def cli_with_workers(cli, monkeypatch):
     return cli
 
 
+@pytest.fixture(scope="session")
+def empty_gradebook(tmp_path_factory):
+    location = Location(tmp_path_factory.mktemp("empty"))
+    opening.create_file(location)
+    return location.file
+
+
 @pytest.fixture
-def term(cli):
+def term(cli, empty_gradebook, monkeypatch):
+    # Making the tables takes as long as most of these tests.
+    monkeypatch.setattr(opening, "create_file", lambda location: shutil.copy(empty_gradebook, location.file))
     return Term(cli)
 
 

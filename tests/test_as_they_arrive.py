@@ -297,7 +297,7 @@ def test_24_namesakes_accents_and_leading_zeros(download):
     moodle = download(
         {f"Zoë O'Quill-Tarn_7_assignsubmission_file/{FILE}": ANSWER}, "--roster", "roster.csv", "--out", "moodle"
     )
-    assert "several rows fit them" in moodle["7"]["flags"][0]
+    assert "Several students have this name" in moodle["7"]["flags"][0]
 
 
 def test_25_a_group(download):
@@ -317,7 +317,8 @@ def test_26_absent_or_not_on_the_roster(download, cli):
     Path("roster.csv").write_text("ID,Name\n4821,Mara Quill\n4822,Absent Ash\n")
     download({f"quillmara_4821_90417_{FILE}": ANSWER, f"stranger_4823_90418_{FILE}": ANSWER}, "--roster", "roster.csv")
     shown = cli("export", "canvas")
-    assert ("4822 Absent Ash: no submission" in shown, "4823 stranger: not on the roster" in shown) == (True, True)
+    assert "4822 Absent Ash: no submission" in shown
+    assert "4823 stranger: flagged, so waiting for you: No roster lists them" in shown
     assert Path("results/canvas-upload.csv").read_text().splitlines()[2:] == ["Mara Quill,4821,,5"]
     cli("export", "canvas", "--zeros")
     assert Path("results/canvas-upload.csv").read_text().splitlines()[2:] == [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.db.backends.sqlite3.base import DatabaseFeatures
 from helpers import rows, write_files
-from terms import FILE, RIGHT, WRONG, blackboard, decision_number, moodle
+from terms import FILE, RIGHT, WRONG, Term, blackboard, decision_number, moodle
 
 from grader.cli.gradebooks import open_class
 from grader.cli.options import Place
@@ -15,9 +15,10 @@ from grader.gradebook import models
 QUESTION = 'points = { project_qkv = 5 }\nquestions = [{ id = "why", ask = "Why three?", points = 3 }]'
 
 
-def test_a_term_runs_where_new_rows_do_not_give_their_keys(term, monkeypatch):
+def test_a_term_runs_where_new_rows_do_not_give_their_keys(cli, monkeypatch):
     """SQLite has RETURNING only since 3.35, and RHEL 9 has 3.34."""
     monkeypatch.setattr(DatabaseFeatures, "can_return_columns_from_insert", False)
+    term = Term(cli)  # Unlike the fixture, this makes its own tables.
     term.edit("points = { project_qkv = 5 }", QUESTION)
     Path("roster.csv").write_text("Username,Name,Section,Group\na,Al,Mon,\nb,Bo,Tue,Owls\nc,Cy,Tue,Owls\n")
     files = {blackboard("a", 6): RIGHT, blackboard("a", 6, "l5_3_qkv.md"): "## why\nRoles.", blackboard("d", 4): RIGHT}

@@ -177,7 +177,7 @@ def test_a_roster_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("007,Zoë\n", "no header row"),
         (zipped({"a": ""}), "save it as CSV"),
         ("ID,Name\n6,Bo\n7,Quill, Zoë\n", "more cells"),
-        ("ID,Name\n7,A\n7,B\n", "both A and B"),
+        ("ID,Name\n7,A\n7,B\n", "which line 3 gives to 'B'"),
     ],
 )
 def test_a_bad_roster_gets_its_cause(cli, tmp_path, content, words):

@@ -100,8 +100,9 @@ def test_a_mark_reads_the_same_everywhere(cli):
     cli("grade", "class", *lessons)
     cli("adjust", "a", "--lesson", "5.8", "--override", "10.05", "--reason", "sample")
     cli("adjust", "a", "--lesson", "5.3", "--excuse", "--reason", "sample")
-    for text in (" ".join(cli("grade").split()), page_text("report.html")):
-        assert re.search(r"a EX 10.05 not taken (5 )?10.05 of 14 .*b 0- 0- not taken", text)
+    assert re.search(r"a EX 10.05 not taken 10.05 of 14 .*b 0- 0- not taken", " ".join(cli("grade").split()))
+    in_words = r"a Excused 10.05 Set by hand Not taken 5 10.05 of 14 .*b Missing Missing Not taken"
+    assert re.search(in_words, page_text("report.html"))
     assert [rows(Path("results"))["a"][column] for column in ("L5.8", "capstone", "max_score")] == [
         "10.05",
         "not taken",
@@ -144,7 +145,7 @@ def test_feedback_numbers_the_code_and_marks_the_line_in_a_helper(cli):
         "utils.py": "def project_qkv(x, *ws):\n    y = x\n    return y @ y @ ws",
     }
     write_files(Path("class"), {f"group3_4821_900{n}_{name}": text for n, (name, text) in enumerate(files.items())})
-    assert "--roster" in cli("grade", "class", "--lesson", "5.3")
+    assert "a roster that has a Group column" in cli("grade", "class", "--lesson", "5.3")
     page = Path("results/feedback/4821.html").read_text()
     assert '<i data-line="3"></i><mark>    return y @ y @ ws</mark>' in page.partition("Your file utils.py")[2]
-    assert [words for words in ("--roster", "adjust") if words in page] == []
+    assert [words for words in ("roster", "adjust") if words in page] == []

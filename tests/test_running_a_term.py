@@ -42,6 +42,14 @@ def test_an_override_for_the_class_is_withdrawn_as_one(sections):
     assert sections.marks().items() >= {"a": "1", "b": "4"}.items()
 
 
+def test_a_bonus_for_a_section_is_not_lost_unseen_under_an_overridden_total(sections):
+    sections.grade({blackboard("a", 4, "l5_4_similarity.py"): REFERENCE["l5_4_similarity"]}, "--lesson", "5.4")
+    for student in "ac":
+        sections.adjust(student, "--override", "10")
+    sections.adjust("--section", "Tue", "--lesson", "5.3", "--bonus", "1")
+    assert (sections.flags("a"), "adjusted after their total was overridden" in sections.flags("c")) == ("", True)
+
+
 def test_a_time_for_the_class_is_only_for_work_that_has_none(term):
     term.grade({f"a_1_10_{FILE}": RIGHT, f"b_LATE_2_11_{FILE}": RIGHT})
     term.adjust("--all", "--submitted", "2031-03-05 09:00")

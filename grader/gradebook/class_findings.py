@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from django.db.models import Count
+
 from grader.course import Lesson
 from grader.gradebook import models
 from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
@@ -21,7 +23,7 @@ class Shared:
     function: str
     name: str
     message: str
-    students: list[int] = field(default_factory=list)
+    students: list[int] = field(default_factory=list)  # in the order of their ids
     cost: float = 0  # to the whole class, in raw marks
 
 
@@ -31,6 +33,7 @@ class ClassFindings:
 
     mistakes: list[Shared]  # by what they cost the class
     claims: list[Shared]  # by how many failed them
+    graded: dict[str, int]  # by lesson, how many students have code that was graded
 
 
 def class_findings(book: Gradebook, lessons: Sequence[Lesson]) -> ClassFindings:
@@ -55,8 +58,13 @@ def class_findings(book: Gradebook, lessons: Sequence[Lesson]) -> ClassFindings:
     for helper, lost in inherited:
         for shared, cost in own[helper]:
             shared.cost += lost * cost / sum(each for _, each in own[helper])
+    usernames = dict(book.students().values_list("id", "username"))
+    for shared in found.values():
+        shared.students.sort(key=lambda number: usernames.get(number, ""))
     mistakes, claims = (
         [each for key, each in sorted(found.items()) if key[0] == kind] for kind in (Finding.MISTAKE, Finding.CLAIM)
     )
     mistakes.sort(key=lambda each: (-round(each.cost, 2), -len(each.students)))
-    return ClassFindings(mistakes, sorted(claims, key=lambda each: -len(each.students)))
+    counts = grades.filter(has_work=True).exclude(result=None).values_list("assignment").annotate(Count("id"))
+    graded = {each.id: 0 for each in lessons} | {book.lesson_ids[number]: count for number, count in counts}
+    return ClassFindings(mistakes, sorted(claims, key=lambda each: -len(each.students)), graded)

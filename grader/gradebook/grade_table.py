@@ -127,7 +127,9 @@ class GradeTable:
         """
         self.book, self.released, self.now = book, released, timezone.now()
         self._chosen = students
-        self._owed = {lesson.id for lesson in lessons or book.course.lessons if (lessons and count_named) or self._counts(lesson)}
+        self._owed = {
+            lesson.id for lesson in lessons or book.course.lessons if (lessons and count_named) or self._counts(lesson)
+        }
         self.lessons = list(lessons) or self._worth_showing()
         owed = [lesson for lesson in self.lessons if lesson.id in self._owed]
         self.counted = [lesson for lesson in owed if count_optional or not lesson.optional]

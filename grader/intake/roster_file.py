@@ -105,6 +105,8 @@ def _is_canvas_note(row: Row, columns: Columns) -> bool:
 
 def _problem_with_columns(name: str, header: list[str], meanings: list[Meaning]) -> str:
     chosen = [heading for heading, meaning in zip(header, meanings, strict=True) if meaning == "id"]
+    if not chosen and any(map(looks_like_data, header)):
+        return f"{name} has no header row. Add one that names its columns, such as Student ID and Name."
     if not chosen:
         return f"{name} has no id column. It needs one such as Student ID, Username or Email, because names can repeat."
     if len(chosen) > 1:
