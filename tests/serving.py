@@ -92,14 +92,14 @@ def secret_in(response):
 
 
 class Server:
-    def __init__(self, home, course, *options, serving=()):
-        self.home, self.port, self._serving = home, 0, serving
+    def __init__(self, home, course, *options, serving=(), program=("-m", "grader")):
+        self.home, self.port, self._serving, self._program = home, 0, serving, program
         self.options = ["--course", str(course), *options]
         self.start()
         self.instructor = self.visitor().sign_in(self.run("invite", "sample-teacher", "--role", "instructor").strip())
 
     def start(self):
-        command = [sys.executable, "-m", "grader", "serve", "--device=cpu", "-j1", f"--port={self.port}", *self.options]
+        command = [sys.executable, *self._program, "serve", "--device=cpu", "-j1", f"--port={self.port}", *self.options]
         self.process = subprocess.Popen([*command, *self._serving], cwd=self.home, stdout=subprocess.PIPE, text=True)
         self.url, self.port = re.search(r"http://127.0.0.1:(\d+)", self.process.stdout.readline()).group(0, 1)
 
@@ -126,14 +126,14 @@ class Server:
 
     def number(self, login, within=""):
         """What the addresses of a person's pages call them."""
-        rows = self.instructor.open(f"{within}/staff/people?{urlencode({'q': login})}").page.select("tr:has(td + td)")
+        rows = self.instructor.open(f"{within}/staff/people?{urlencode({'q': login})}").page.select("tr:has(a.button)")
         (row,) = (each for each in rows if each.td.text == login)
         return int(row.select_one("a.button")["href"].rpartition("/")[2])
 
-    def graded(self, login, lesson="L5.3"):
+    def graded(self, login, lesson="L5.3", within=""):
         """The lesson's entry for staff, once nothing is waiting."""
-        until(lambda: "<strong>0</strong> hand-ins" in self.instructor.get("/staff/live").text)
-        return self.instructor.api(f"students/{login}").json()["lessons"][lesson]
+        until(lambda: "<strong>0</strong> hand-ins" in self.instructor.get(f"{within}/staff/live").text)
+        return self.instructor.api(f"students/{login}", within=within).json()["lessons"][lesson]
 
     def decide(self, login, kind, lesson="L5.3", by=None, **typed):
         tab = (by or self.instructor).open(f"/staff/students/{self.number(login)}/lessons/{lesson}/{kind}")
