@@ -16,12 +16,12 @@ ASSISTANT = {ROLES: [f"{MEMBERSHIP}#Instructor", f"{MEMBERSHIP}/Instructor#Teach
 
 
 class Lms:
-    def __init__(self, server):
+    def __init__(self, server, issuer=None):
         self.server = server
-        command = [sys.executable, str(Path(__file__).with_name("lms.py")), server.url]
+        command = [sys.executable, str(Path(__file__).with_name("lms.py")), server.url, *filter(None, [issuer])]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.url = self.process.stdout.readline().strip()
-        self.registration = {"issuer": self.url, "client_id": "client"} | {
+        self.registration = {"issuer": issuer or self.url, "client_id": "client"} | {
             f"{name}_url": f"{self.url}/{path}"
             for name, path in [("login", "authorize"), ("token", "token"), ("keys", "keys")]
         }

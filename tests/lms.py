@@ -1,5 +1,6 @@
 """A small LMS, run as a program. Open edX's lti-consumer-xblock makes and checks every message and token.
 
+Its arguments are the tool's address and, if it is not the LMS's own address, the issuer.
 Its gradebook refuses a score that is not newer than the last, to the second, as Moodle's does.
 """
 
@@ -31,11 +32,12 @@ state = {"links": [], "columns": [], "scores": {}, "requests": [], "members": []
 
 
 def platform(context="course", link=None, key=KEY):
-    urls = f"{HERE}", f"{TOOL}/lti/login", f"{TOOL}/lti/launch"
+    urls = ISSUER, f"{TOOL}/lti/login", f"{TOOL}/lti/launch"
     consumer = LtiAdvantageConsumer(*urls, "client", "1", key, "key", [urls[2]], tool_keyset_url=f"{TOOL}/lti/keys")
     consumer.set_context_claim(context, context_title=f"Sample <b>{context}")
-    consumer.enable_ags(f"{HERE}/columns", link and link.get("column"), True)
-    consumer.enable_nrps(f"{HERE}/members")
+    base = HERE if context == "course" else f"{HERE}/in/{context}"
+    consumer.enable_ags(f"{base}/columns", link and link.get("column"), True)
+    consumer.enable_nrps(f"{base}/members")
     consumer.enable_deep_linking(f"{TOOL}/lti/choose", f"{HERE}/chosen")
     return consumer
 
@@ -96,22 +98,25 @@ def service(scope):
 
 
 @service(f"{SCOPE}/lineitem")
-def columns(request):
-    return JsonResponse(
-        add_column(json.loads(request.body)) if request.method == "POST" else state["columns"], safe=False
-    )
+def columns(request, context=None):
+    if request.method == "POST":
+        return JsonResponse(add_column(json.loads(request.body) | ({"context": context} if context else {})))
+    return JsonResponse([each for each in state["columns"] if each.get("context") == context], safe=False)
 
 
 @service(f"{SCOPE}/score")
 def scores(request, number):
-    score = json.loads(request.body) | {"lesson": state["columns"][number]["tag"]}
+    column = state["columns"][number]
+    lesson = f"{column['tag']} in {column['context']}" if "context" in column else column["tag"]
+    score = json.loads(request.body) | {"lesson": lesson}
     fault = state["faults"].pop(0) if state["faults"] else None
     state["requests"].append(score | {"at": time.time(), "fault": fault})
     if fault == "late":  # A gateway gives up, and the request is dealt with afterwards.
         state["late"].append(score)
         return HttpResponse(status=504)
     if fault:
-        return HttpResponse("Not <i>now", status=fault, headers={"Retry-After": "4"} if fault == 429 else {})
+        wait = {"Retry-After": state.get("retry_after", 4)}
+        return HttpResponse("Not <i>now", status=fault, headers=wait if fault == 429 else {})
     return keep(score)
 
 
@@ -127,10 +132,12 @@ def keep(score):
 
 
 @service("https://purl.imsglobal.org/spec/lti-nrps/scope/contextmembership.readonly")
-def members(request):
+def members(request, context=None):
+    listed = state[f"members of {context}" if context else "members"]
     first = int(request.GET.get("from", 0))
-    more = {"Link": f'<{HERE}/members?from={first + 2}>; rel="next"'} if state["members"][first + 2 :] else {}
-    return JsonResponse({"members": state["members"][first : first + 2]}, headers=more)
+    end = first + state.get("page_size", 2)
+    more = {"Link": f'<{HERE}{request.path}?from={end}>; rel="next"'} if listed[end:] else {}
+    return JsonResponse({"members": listed[first:end]}, headers=more)
 
 
 def control(request):
@@ -148,9 +155,12 @@ urlpatterns = [
     path("columns", columns),
     path("columns/<int:number>/scores", scores),
     path("members", members),
+    path("in/<context>/columns", columns),
+    path("in/<context>/members", members),
 ]
 server = create_server(get_wsgi_application(), host="127.0.0.1", port=0)
 HERE = f"http://localhost:{server.effective_port}"  # To a browser, another site than the tool's 127.0.0.1.
+ISSUER = sys.argv[2] if sys.argv[2:] else HERE
 CHECKER = platform()
 print(HERE, flush=True)
 server.run()

@@ -3,13 +3,14 @@
 import re
 import signal
 import time
+from contextlib import closing
 from datetime import datetime
 from itertools import pairwise
 
 import pytest
 from helpers import small_course, zipped
 from launching import ASSISTANT, MEMBERSHIP, ROLES, Lms
-from serving import Server, secret_in, until
+from serving import Server, Tab, notices, secret_in, until
 from terms import FILE, RIGHT, WRONG
 
 CUSTOM = "https://purl.imsglobal.org/spec/lti/claim/custom"
@@ -19,14 +20,15 @@ CUSTOM = "https://purl.imsglobal.org/spec/lti/claim/custom"
 def lms(tmp_path_factory):
     home = tmp_path_factory.mktemp("lti")
     server = Server(home, small_course(home / "course", "L5.3", "L5.4"))
-    lms = Lms(server)
-    assert "No LMS is registered" in server.visitor().get(lms.link("early")).text
-    assert "is registered" in act(lms, "register", **lms.registration).text
-    assert "approve it under LMS" in lms.launch("teacher", role="staff")[1].text
-    assert "Sample &lt;b&gt;course is connected" in act(lms, "approve 1").text
-    yield lms
-    lms.close()
-    assert server.stop() == 0
+    try:
+        with closing(Lms(server)) as lms:
+            assert "No LMS is registered" in server.visitor().get(lms.link("early")).text
+            assert "is registered" in act(lms, "register", **lms.registration).text
+            assert "approve it under LMS" in lms.launch("teacher", role="staff")[1].text
+            assert "Sample &lt;b&gt;course is connected" in act(lms, "approve 1").text
+            yield lms
+    finally:
+        assert server.stop() == 0
 
 
 def act(lms, action, **fields):
@@ -46,12 +48,12 @@ def hand_in(lms, user, code, **asked):
 
 
 def release(lms):
-    lms.server.instructor.send_form("/staff/lessons", release="L5.3")
+    lms.server.release().raise_for_status()
 
 
-def decide(lms, user, kind, value=""):
-    fields = {"kind": kind, "value": value, "lesson": "L5.3", "reason": "A sample."}
-    assert "It is recorded" in lms.server.instructor.send_form(f"/staff/student/{user}", **fields).text
+def decide(lms, user, kind, points=None):
+    page = lms.server.decide(user, kind, **({"points": points} if points else {}))
+    assert page.is_success and page.history, notices(page)
 
 
 def test_a_launch_signs_in_with_the_role_in_this_course(lms):
@@ -79,7 +81,7 @@ def test_a_launch_signs_in_with_the_role_in_this_course(lms):
 def test_a_link_opens_its_lesson_if_that_is_open(lms):
     lms.server.set_dates(["L5.3"])
     target = {"https://purl.imsglobal.org/spec/lti/claim/target_link_uri": "https://tool.example/?lesson=5.3"}
-    assert lms.launch("a", claims=target)[1].url.path == "/lessons/L5.3"
+    assert lms.launch("a", claims=target)[1].url.path == "/c/attention/lessons/L5.3"
     assert "not open yet" in lms.launch("a", claims={CUSTOM: {"lesson": "L5.4"}})[1].text
     assert "not a lesson of this course" in lms.launch("a", claims={CUSTOM: {"lesson": "L9"}})[1].text
     assert "Only staff" in lms.launch("a", choose=1)[1].text
@@ -114,12 +116,12 @@ def test_a_launch_works_once_and_only_where_it_began(lms):
     assert "another browser" in other.post("/lti/launch", data=third).text
     cookies = dict(own.cookies)
     page = own.post("/lti/launch", data=first)
-    assert page.url.path == "/"
+    assert page.url.path == "/c/attention/"
     other.cookies.update({name: value for name, value in cookies.items() if name.startswith("lti-")})
     assert "has been used" in other.post("/lti/launch", data=first).text
     assert "has been used" in other.get(page.history[1].url).text
     assert other.get("/marks").url.path == "/sign-in"
-    assert own.post("/lti/launch", data=second).url.path == "/"
+    assert own.post("/lti/launch", data=second).url.path == "/c/attention/"
 
 
 def test_only_a_key_that_the_lms_vouches_for_joins_a_student_to_other_work(lms):
@@ -127,7 +129,9 @@ def test_only_a_key_that_the_lms_vouches_for_joins_a_student_to_other_work(lms):
     invited.api("lessons/L5.3/submit", {FILE: RIGHT})
     lms.server.join("known").api("lessons/L5.3/submit", {FILE: RIGHT})
     download = zipped({f"samplecanvas_4711_1_{FILE}": RIGHT})
-    lms.server.instructor.send_form("/staff/download", files={"download": ("canvas.zip", download)}, lesson="L5.3")
+    teacher = lms.server.instructor
+    preview = teacher.open("/staff/imports").press("Preview the download", files={"download": ("canvas.zip", download)})
+    assert "is taken in" in notices(Tab(teacher, preview).press("Take it in", lesson="L5.3"))
     for user, asked, has_work in [
         ("thief", {"email": "victim@example.edu"}, False),
         ("known", {}, True),
@@ -239,8 +243,8 @@ def test_the_roster_adds_students_and_signs_out_staff_who_left(lms):
     assert re.search("Students on the roster: 4. These have left.*Sample leaver", act(lms, "roster 1").text)
     lms.launch("r3")
     assert "These have left" not in act(lms, "roster 1").text
-    page = lms.server.instructor.get("/staff/students").text
-    assert [len(re.findall(rf"/staff/student/r{n}\b", page)) for n in range(5)] == [1, 1, 1, 1, 0]
+    students = [each.text for each in lms.server.instructor.open("/staff/students").page.select("tr th a")]
+    assert [students.count(f"Sample r{n}") for n in range(5)] == [1, 1, 1, 1, 0]
     assert leaver.get("/staff/live").url.path == "/sign-in"
 
 
@@ -270,10 +274,12 @@ def test_the_staff_of_a_course_approved_by_mistake_lose_their_places(lms):
     number = re.findall(r'value="approve (\d+)"', waiting(lms))[-1]
     act(lms, f"approve {number}")
     stranger, page = lms.launch("stranger", role="staff", context="mistaken")
+    assert stranger.get("/staff/live").url.path == "/staff/live"
     act(lms, f"disconnect {number}")
-    assert (page.url.path, stranger.get("/staff/live").url.path) == ("/staff/live", "/sign-in")
+    assert (page.url.path, stranger.get("/staff/live").url.path) == ("/c/attention/", "/sign-in")
 
 
 def test_keys_are_fetched_over_tls_only(lms):
-    page = act(lms, "register", **lms.registration | {"keys_url": "http://lms.example/keys"})
+    page = act(lms, "register", **lms.registration | {"keys_url": "http://lms.example/keys"}, trusts_emails="on")
+    assert 'name="trusts_emails" checked' in page.text
     assert (page.status_code, "with https://" in page.text, "http://lms.example/keys" in page.text) == (400, True, True)

@@ -1,7 +1,9 @@
 """Gives the people of an LMS's course their places in its class."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 import msgspec
@@ -16,19 +18,21 @@ from grader.gradebook.class_list import ClassList
 from grader.gradebook.database import batches
 from grader.gradebook.enrolments import update_enrolments
 from grader.gradebook.imports import enrolling
-from grader.gradebook.imports.matching import match_authors, other_holder
+from grader.gradebook.imports.matching import Match, match_authors, other_holder
 from grader.gradebook.models import Enrolment
 from grader.gradebook.rules.records import Decision
-from grader.intake.records import LTI, Account
+from grader.intake.records import LTI, Account, Key
 from grader.server import sign_ins
 from grader.server.lti.claims import Membership, Someone
 from grader.server.lti.connection import FAILURES, Connector, explain
 from grader.server.lti.models import Delivery, LmsCourse, LmsUser
+from grader.server.models import Draft
 
 
 def _users_of(book: Gradebook, course: LmsCourse) -> QuerySet[LmsUser]:
     """Select everyone whom this course's LMS has sent to the class, from any of its courses."""
-    return LmsUser.objects.filter(course__klass=book.id, course__platform__issuer=course.platform.issuer)
+    courses = LmsCourse.objects.filter(klass=book.id, platform__issuer=course.platform.issuer)
+    return LmsUser.objects.filter(course__in=list(courses.values_list("id", flat=True)))
 
 
 def enrol(book: Gradebook, course: LmsCourse, people: Sequence[Someone]) -> list[LmsUser]:
@@ -62,8 +66,9 @@ def place_for(book: Gradebook, course: LmsCourse, someone: Someone) -> Enrolment
     """Return the place that a launch opens. Of two that are joined, it is the one with their drafts."""
     (user,) = enrol(book, course, [someone])
     own = Enrolment.objects.get(id=user.enrolment_id)
-    family = book.enrolments().filter(Q(id=own.student_number) | Q(joined_to=own.student_number))
-    with_drafts = list(family.filter(draft__isnull=False).distinct().order_by("id"))
+    # With the class in this query, SQLite would read all of its enrolments.
+    family = Enrolment.objects.filter(Q(id=own.student_number) | Q(joined_to=own.student_number)).order_by("id")
+    with_drafts = [each for each in family if Draft.objects.filter(enrolment=each).exists()]
     return own if own in with_drafts or not with_drafts else with_drafts[0]
 
 
@@ -73,37 +78,62 @@ def _account(issuer: str, someone: Someone) -> Account:
     return Account(LTI, id, someone.name, someone.keys, shown_as=known_as)
 
 
-def _has_news(account: Account, place: int | None) -> bool:
+@dataclass
+class _Heard:
+    """What an LMS has said of someone so far."""
+
+    name: str = ""
+    keys: set[Key] = field(default_factory=set)
+
+    def new_keys(self, account: Account) -> list[Key]:
+        return [key for key in account.keys if key not in self.keys]
+
+
+def _heard_of(places: Sequence[int]) -> dict[int, _Heard]:
+    heard = defaultdict[int, _Heard](_Heard)
+    for batch in batches(places, 900):
+        accounts = models.Account.objects.filter(enrolment__in=batch, system=LTI).order_by("id")
+        for place, name, keys in accounts.values_list("enrolment", "name", "keys"):
+            heard[place].name = name or heard[place].name
+            heard[place].keys.update(Key(*pair) for pair in keys)
+    return dict(heard)
+
+
+def _has_news(account: Account, heard: _Heard | None) -> bool:
     """A roster may say less of someone than their launch did, which is no news."""
-    earlier = list(
-        models.Account.objects.filter(enrolment=place, system=LTI).order_by("id").values_list("name", "keys")
-    )
-    names, keys = [name for name, _ in earlier if name], {tuple(key) for _, own in earlier for key in own}
-    is_renamed = bool(account.name) and names[-1:] != [account.name]
-    return not earlier or is_renamed or any((key.kind, key.value) not in keys for key in account.keys)
+    return heard is None or account.name not in ("", heard.name) or bool(heard.new_keys(account))
 
 
 def _place_students(
     book: Gradebook, issuer: str, students: Sequence[Someone], places: dict[tuple[str, bool], int]
 ) -> dict[tuple[str, bool], int]:
+    known = {subject: place for (subject, is_staff), place in places.items() if not is_staff}
+    by_place = _heard_of(list(known.values()))
+    heard = {subject: by_place.get(place) for subject, place in known.items()}
     accounts = {each.subject: _account(issuer, each) for each in students}
-    news = {
-        subject: account
-        for subject, account in accounts.items()
-        if (subject, False) not in places or _has_news(account, places[subject, False])
-    }
+    news = {subject: account for subject, account in accounts.items() if _has_news(account, heard.get(subject))}
     if not news:  # It is so for most launches, which then need not read the whole class.
         return {}
     everyone = ClassList(book)
     matches = match_authors(everyone, list(news.values()), ())
     numbers = enrolling.enrol(book, everyone, matches, None)
     update_enrolments(book, numbers, "the LMS listed them")
-    for match in matches:  # A launch may show that someone from the LMS's roster was here already under another id.
-        if match.student and match.enrolment and (other := other_holder(everyone, match)):
-            pair = (Enrolment.objects.get(id=each.number) for each in (match.student, other))
-            decision = Decision("same", "The LMS gave them this student's id.", author="the LMS")
-            record_about_person(book, next(pair), decision, next(pair))
+    for subject, match in zip(news, matches, strict=True):
+        if match.enrolment:
+            _join_by_new_ids(book, everyone, match, heard.get(subject) or _Heard())
     return {(subject, False): number for subject, number in zip(news, numbers, strict=True)}
+
+
+def _join_by_new_ids(book: Gradebook, everyone: ClassList, match: Match, heard: _Heard) -> None:
+    """A launch may show that someone from the LMS's roster was here already under another id.
+
+    An id that the LMS gave before joins nobody, since staff may have corrected it, or undone the joining.
+    """
+    account = msgspec.structs.replace(match.account, keys=heard.new_keys(match.account))
+    if match.student and (other := other_holder(everyone, replace(match, account=account))):
+        own, holder = (Enrolment.objects.get(id=each.number) for each in (match.student, other))
+        decision = Decision("same", "The LMS gave them this student's id.", author="the LMS")
+        record_about_person(book, own, decision, holder)
 
 
 def _place_staff(book: Gradebook, issuer: str, someone: Someone, number: int | None) -> int:
@@ -115,7 +145,7 @@ def _place_staff(book: Gradebook, issuer: str, someone: Someone, number: int | N
             id += "-lti"
         number = Enrolment.objects.create(klass_id=book.id, role=str(someone.role), username=id, first_username=id).pk
     Enrolment.objects.filter(id=number).update(role=str(someone.role))
-    if _has_news(account := msgspec.structs.replace(account, keys=[]), number):
+    if _has_news(account := msgspec.structs.replace(account, keys=[]), _heard_of([number]).get(number)):
         models.Account.objects.create(enrolment_id=number, system=LTI, key=account.id, name=account.name)
         update_enrolments(book, [number])
     return number
@@ -163,8 +193,9 @@ def disconnect(book: Gradebook, course: LmsCourse) -> None:
 
 
 def _end(book: Gradebook, users: Sequence[LmsUser]) -> None:
+    for batch in batches([user.pk for user in users], 900):
+        LmsUser.objects.filter(id__in=batch).update(has_left=True)
+        Delivery.objects.filter(user__in=batch).delete()
     for user in users:
-        LmsUser.objects.filter(id=user.pk).update(has_left=True)
-        Delivery.objects.filter(user=user).delete()
         if user.is_staff and not LmsUser.objects.filter(enrolment=user.enrolment_id, has_left=False).exists():
             sign_ins.end_sign_in(book, user.enrolment)

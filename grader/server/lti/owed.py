@@ -53,7 +53,9 @@ def _owed(row: StudentGrades, lesson: str) -> Owed:
         return Owed(held="A written answer awaits its mark.")
     if cell.status == "not_due":
         return Owed(held="It is not due for them yet.")
-    if row.handed_in_nothing or not row.has_total:
+    # They may have used their extension since the release, so an untouched starter is not yet a 0.
+    is_unused = cell.extended and not (cell.has_work or cell.score or cell.overridden or cell.accepted)
+    if row.handed_in_nothing or not row.has_total or (is_unused and not row.total_overridden):
         return Owed(held="They had handed in nothing at the release. To send a 0, set their mark.")
     return Owed(f"{as_mark(row.score)} / {as_mark(row.max_score)}", submission=cell.submission)
 

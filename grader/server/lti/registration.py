@@ -58,6 +58,8 @@ def register(class_id: str, taught: Collection[str], form: Mapping[str, Any]) ->
     for name, label in FIELDS.items():
         if not typed[name] or not typed[name].isprintable() or (name.endswith("url") and not _is_safe(typed[name])):
             raise UserError(f"{label}: give it as the LMS shows it{', with https://' * name.endswith('url')}.")
+    if not typed["audience"].isprintable():
+        raise UserError("Token audience: give it as the LMS shows it.")
     details = typed | {"trusts_emails": "trusts_emails" in form}
     which = {name: typed[name] for name in ("issuer", "client_id")}
     with atomic():
@@ -66,7 +68,7 @@ def register(class_id: str, taught: Collection[str], form: Mapping[str, Any]) ->
                 "Another instructor's class uses this LMS with other details, so they cannot be changed from here. "
                 "Give the same details as that class, or ask the LMS's administrator for a client id of your own."
             )
-        Platform.objects.update_or_create(details, **which)[0].classes.add(Class(id=class_id))
+        Platform.objects.update_or_create(details, **which)[0].classes.add(Class.objects.get(id=class_id))
 
 
 def _is_safe(url: str) -> bool:

@@ -19,6 +19,7 @@ from grader.server.lti.passback import undelivered
 from grader.server.site import Visit, person_of
 
 _MOST_LISTED = 500
+_MOST_NAMED = 50
 
 
 @allow(INSTRUCTOR, methods=["GET", "POST"])
@@ -88,7 +89,9 @@ def _act(request: HttpRequest, here: Visit, taught: set[str]) -> str:
             return f"{course.title} is disconnected, and its staff are signed out."
         case "roster":
             count, gone = fetch_roster(book, get_object_or_404(connected, id=id))
-            left = f" These have left, and their work is kept: {', '.join(map(str, gone))}." * bool(gone)
+            more = f" and {len(gone) - _MOST_NAMED} more" * (len(gone) > _MOST_NAMED)
+            names = ", ".join(map(str, gone[:_MOST_NAMED]))
+            left = f" These have left, and their work is kept: {names}{more}." * bool(gone)
             return f"Students on the roster: {count}.{left}"
         case "forget":
             with book.writing():
