@@ -13,9 +13,8 @@ from statistics import median
 import httpx
 from playwright.sync_api import sync_playwright
 
-from benchmarks.server import serving
-from grader.course import find_course
-from grader.server.settings import configure
+from benchmarks.serving import link_for, new_classes, seat, serving
+from grader.course import Course, find_course
 
 _MARKED = 50
 _TIME_THE_NEXT = """() => {
@@ -29,7 +28,7 @@ _TIME_THE_NEXT = """() => {
 }"""
 
 
-def _mark(link: str, address: str) -> list[float]:
+def _mark(link: str, address: str, count: int) -> list[float]:
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
@@ -38,7 +37,7 @@ def _mark(link: str, address: str) -> list[float]:
         page.wait_for_selector("nav")
         page.goto(address)
         times = []
-        for _ in range(_MARKED):
+        for _ in range(count):
             page.wait_for_selector("#answer:focus")
             page.keyboard.press("1")
             page.evaluate(_TIME_THE_NEXT)
@@ -49,23 +48,18 @@ def _mark(link: str, address: str) -> list[float]:
 
 
 def main(size: int) -> None:
-    configure(None)
-    from grader.gradebook.database import Location
-    from grader.gradebook.models import Version
-    from grader.server.members import TOKEN, admit, new_link, new_secret
-    from grader.server.opening import open_site
-
     with tempfile.TemporaryDirectory() as home:
         ours, root, out = find_course().root, Path(home, "course"), Path(home, "results")
         for part in ("lessons", "exercises", "solutions"):
             shutil.copytree(ours / part, root / part)
         (root / "course.toml").write_text(f"ask_all_questions = true\n{(ours / 'course.toml').read_text()}")
-        with open_site(Location(out, None), root, print) as book:
+        with new_classes(course := Course.load(root), out) as (book,):
+            from grader.server.backlog import waiting_in
+
             lesson = book.course.lesson("L5.5")
             question, sheet = lesson.asked[0].id, book.course.answer_sheet(lesson).name
-            with book.writing():
-                tokens = [new_secret(admit(book, f"sample-{number}", None), TOKEN) for number in range(size)]
-            with serving(book.course, out) as (port, _), httpx.Client(trust_env=False, timeout=90) as client:
+            tokens = [seat(book, f"sample-{number}")[1] for number in range(size)]
+            with serving(course, out) as (port, _), httpx.Client(trust_env=False, timeout=90) as client:
                 url = f"http://127.0.0.1:{port}"
                 for number, token in enumerate(tokens):
                     files = {
@@ -76,10 +70,10 @@ def main(size: int) -> None:
                         json={"files": files},
                         headers={"Authorization": f"Bearer {token}"},
                     ).raise_for_status()
-                while Version.objects.filter(result="").exists():
+                while waiting_in(book).exists():
                     time.sleep(0.5)
-                link = new_link(admit(book, "sample-marker", "marker"), url)
-                times = _mark(link, f"{url}/staff/marking/{lesson.id}/{question}")
+                link = link_for(book, seat(book, "sample-marker", "marker")[0], port)
+                times = _mark(link, f"{url}/staff/marking/{lesson.id}/{question}", min(_MARKED, size - 1))
     print(
         f"median {median(times):.0f} ms, 95% {times[int(0.95 * (len(times) - 1))]:.0f} ms, slowest {times[-1]:.0f} ms"
     )

@@ -1,20 +1,16 @@
 """What `attnlab serve` must hold, measured through HTTP on 127.0.0.1, with wrong answers as well as right ones.
 
-python -m benchmarks.server [--part PART]... [--lesson ID]... [--students N] [--hand-ins N] [--seconds N]
+python -m benchmarks.server [--part PART]... [--lesson ID]... [--students N] [--classes N] [--hand-ins N] [--seconds N]
 """
 
 import random
-import re
-import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
@@ -27,14 +23,13 @@ import msgspec
 import psutil
 
 from benchmarks.measuring import measure
+from benchmarks.serving import PATIENCE_SECONDS, link_for, new_classes, seat, serving, sign_in
 from grader.course import Course, Lesson, find_course
 from grader.course.text import read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.publish.release import release
-from grader.server.settings import configure
 
 _PARTS = "check", "class", "deadline", "loops", "script"
-_PATIENCE_SECONDS = 900
 _CHECKS = 15  # of each lesson, one at a time
 _READERS = 20  # who sign in with a browser, and share the pages among them
 _LOOP = "\nwhile True:\n    pass\n"
@@ -65,7 +60,7 @@ class Class:
         self.pool = ThreadPoolExecutor(400)
 
     def ask(self, student: int, path: str, body: object = None) -> Reply:
-        began, connection = time.perf_counter(), HTTPConnection("127.0.0.1", self._port, timeout=_PATIENCE_SECONDS)
+        began, connection = time.perf_counter(), HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE_SECONDS)
         headers = {"Authorization": f"Bearer {self._tokens[student % self.size]}", "Content-Type": "application/json"}
         headers["Cookie"] = self._cookies[student % len(self._cookies)]
         try:
@@ -146,10 +141,11 @@ def _deadline(students: Class, seconds: float, count: int) -> None:
     (receipts,) = _ordinary_use(students, seconds, (count, partial(students.send, "submit")))
     _report("receipts", receipts)
     numbers = {msgspec.json.decode(reply.body)["receipt"] for reply in receipts if reply.status == 201}
-    versions = models.Version.objects.filter(lesson__in=[lesson.id for lesson in students.lessons])
-    while versions.filter(result="").exists() and time.monotonic() - began < _PATIENCE_SECONDS:
+    submissions = models.Submission.objects.all()
+    waiting = submissions.exclude(to_do=models.Submission.DONE)
+    while waiting.exists() and time.monotonic() - began < PATIENCE_SECONDS:
         time.sleep(1)
-    results = Counter(versions.exclude(result="").values_list("authorship__attempt", flat=True))
+    results = Counter(submissions.exclude(evaluation__result=None).values_list("attempt", flat=True))
     once = sum(results[number] == 1 for number in numbers)
     print(f"  {len(numbers)} distinct receipts, {once} with exactly one result {time.monotonic() - began:.0f} s in")
 
@@ -179,24 +175,10 @@ def _loops(students: Class, seconds: float) -> None:
     _ordinary_use(students, seconds)
 
 
-@contextmanager
-def serving(course: Course, out: Path) -> Iterator[tuple[int, psutil.Process]]:
-    command = [sys.executable, "-m", "grader", "serve", "--host=127.0.0.1", "--port=0", "--device=cpu", f"--out={out}"]
-    with subprocess.Popen(command, cwd=course.root, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            address = re.search(r"http://127.0.0.1:(\d+)", server.stdout.readline())
-            assert address, "the server did not start"
-            yield int(address[1]), psutil.Process(server.pid)
-        finally:
-            server.kill()
-
-
 def _signed_in(link: str) -> str:
     """The cookies of a browser that has followed the link."""
-    with httpx.Client(trust_env=False, timeout=_PATIENCE_SECONDS) as browser:
-        browser.get(link)
-        assert browser.post(link, data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]}).is_redirect
+    with httpx.Client(trust_env=False, timeout=PATIENCE_SECONDS) as browser:
+        sign_in(browser, link)
         return "; ".join(f"{name}={value}" for name, value in browser.cookies.items())
 
 
@@ -213,30 +195,21 @@ def _cpu(server: psutil.Process) -> tuple[float, float]:
 @click.option("--part", "parts", multiple=True, type=click.Choice(_PARTS))
 @click.option("--lesson", "names", multiple=True, help="By default, every lesson that is not optional.")
 @click.option("--students", "size", default=300, type=click.IntRange(20, 2000))
+@click.option("--classes", default=1, type=click.IntRange(1, 20), help="The students are shared among so many.")
 @click.option("--hand-ins", default=1000, type=click.IntRange(1, 5000))
 @click.option("--seconds", default=60, type=click.IntRange(5, 300), help="A third of it for loops and the script.")
-def main(parts: Sequence[str], names: Sequence[str], size: int, hand_ins: int, seconds: int) -> None:
+def main(parts: Sequence[str], names: Sequence[str], size: int, classes: int, hand_ins: int, seconds: int) -> None:
     course = find_course()
     lessons = [lesson for lesson in course.select(names) if names or not lesson.optional]
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the server is ended too
-    configure(None)
-    from grader.gradebook.database import Location
-    from grader.server.members import TOKEN, admit, new_link, new_secret
-    from grader.server.opening import open_site
-
-    with (
-        tempfile.TemporaryDirectory() as home,
-        open_site(Location(out := Path(home, "results"), None), course.root, print) as book,
-    ):
-        with book.writing():
-            members = [admit(book, f"sample-{number:04}", None) for number in range(size)]
-            tokens = [new_secret(member, TOKEN) for member in members]
+    with tempfile.TemporaryDirectory() as home, new_classes(course, out := Path(home, "results"), classes) as books:
+        book_of = [books[number % classes] for number in range(size)]
+        places, tokens = zip(*(seat(book, f"sample-{number:04}") for number, book in enumerate(book_of)), strict=True)
         with serving(course, out) as (port, server):
-            cookies = [_signed_in(new_link(member, f"http://127.0.0.1:{port}")) for member in members[:_READERS]]
-            students = Class(course, lessons, port, tokens, cookies)
+            cookies = [_signed_in(link_for(book_of[number], places[number], port)) for number in range(_READERS)]
+            students = Class(course, lessons, port, list(tokens), cookies)
 
             def ordinary() -> None:
-                print(f"{size} students, each checking once a minute")
+                print(f"{size} students in {classes} class{'es' * (classes > 1)}, each checking once a minute")
                 _ordinary_use(students, seconds)
 
             steps: dict[str, Callable[[], None]] = {
