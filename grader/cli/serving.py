@@ -72,8 +72,9 @@ def serve(
     from grader.storage.opening import only_server
     from grader.workers.pool import Cluster
 
+    where = None if only_check else running.find_port(host, port, url)  # A refusal comes before any gradebook is made.
     with open_class(place, _tell, create=True, choose=_newest_class) as book:
-        if only_check:
+        if where is None:
             running.check_deployment(book.folder)
             return
         with only_server(Location(place.out, place.database)):
@@ -85,7 +86,7 @@ def serve(
             def ready(site: "Site") -> None:
                 click.echo("\n".join([f"Serving {book.row.title} at {site.address}", *greeting(site, book)]))
 
-            running.serve(book, Judges(device, private, jobs, cluster, book.written), host, port, url, ready)
+            running.serve(book, Judges(device, private, jobs, cluster, book.written), where, url, ready)
 
 
 def _newest_class(place: Place) -> str | None:
@@ -112,7 +113,9 @@ def _follow(book: "Gradebook", chosen: Path | None) -> None:
         _tell(f"{error}\nThe class {book.id} is served from the copy that it has.")
         return
     version = offered_version(book, course)
-    if version != book.row.version_id and (classes.holds_nothing(book) or not book.submissions().exists()):
+    # Staff can set a mark and release it without any work, and an edit of the points would move that too.
+    has_marks = book.submissions().exists() or any(each.released for each in book.assignments.values())
+    if version != book.row.version_id and (classes.holds_nothing(book) or not has_marks):
         adoption.adopt(book, version, Basis(adoption.on_version(book, version).written, "cpu"))
 
 

@@ -3,7 +3,9 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,6 +40,17 @@ def waiting_in(book: Gradebook) -> QuerySet[Submission]:
     waiting = Submission.objects.filter(to_do__in=_TO_DO).values("id")
     numbers = [book.assignments[id].pk for id in book.lessons]
     return Submission.objects.filter(id__in=waiting, withdrawn=False).exclude(~Q(assignment__in=numbers))
+
+
+@contextmanager
+def for_one_class(klass: str) -> Iterator[None]:
+    """Log whatever goes wrong with one class, so that the others are still seen to."""
+    try:
+        yield
+    except (db.OperationalError, db.InterfaceError):  # That is nothing to do with this class.
+        raise
+    except Exception:
+        _log.exception("The server's work for the class %s failed, and will be tried again", klass)
 
 
 class _Turn(NamedTuple):
@@ -116,9 +129,13 @@ class Backlog(BackgroundLoop):
         now = time.monotonic()
         self._resting = {turn: until for turn, until in self._resting.items() if until > now}
         waiting = Submission.objects.filter(to_do__in=_TO_DO, withdrawn=False).values("assignment__klass")
-        started = [self._start_new_work(Gradebook(self._folder, row)) for row in Class.objects.filter(id__in=waiting)]
-        proposals = Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass")
-        started += [self._start_trials(Gradebook(self._folder, each.klass, each.version_id)) for each in proposals]
+        started = []
+        for row in Class.objects.filter(id__in=waiting):
+            with for_one_class(row.pk):
+                started.append(self._start_new_work(Gradebook(self._folder, row)))
+        for each in Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass"):
+            with for_one_class(each.klass_id):
+                started.append(self._start_trials(Gradebook(self._folder, each.klass, each.version_id)))
         return 0 if any(started) else 1 if started else _IDLE_SECONDS
 
     def _guarded(self, turn: _Turn, action: Any, *arguments: object) -> None:

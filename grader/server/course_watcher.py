@@ -16,7 +16,7 @@ from grader.gradebook.book import Gradebook
 from grader.gradebook.course_versions import save_version, snapshot
 from grader.gradebook.models import Class, Proposal
 from grader.server.background import BackgroundLoop
-from grader.server.backlog import Backlog
+from grader.server.backlog import Backlog, for_one_class
 from grader.server.judges import Judges
 from grader.server.verifying import Verification
 
@@ -51,16 +51,18 @@ class CourseWatcher(BackgroundLoop):
     def step(self) -> float:
         states: dict[Path | None, object] = {}
         for row in Class.objects.order_by("made"):
-            book, watch = Gradebook(self._folder, row), self._watches.setdefault(row.pk, _Watch())
-            if (source := classes.source_of(book)) not in states:
-                states[source] = _state_of(source)
-            if watch.seen != (now := (source, states[source], row.version_id, row.engine)):
-                self._compare(book, source, watch)
-                watch.seen = now
+            with for_one_class(row.pk):
+                book, watch = Gradebook(self._folder, row), self._watches.setdefault(row.pk, _Watch())
+                if (source := classes.source_of(book)) not in states:
+                    states[source] = _state_of(source)
+                if watch.seen != (now := (source, states[source], row.version_id, row.engine)):
+                    self._compare(book, source, watch)
+                    watch.seen = now
         self._is_starting = False
         checking = list(Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass"))
         for proposal in checking:
-            self._check(Gradebook(self._folder, proposal.klass), proposal)
+            with for_one_class(proposal.klass_id):
+                self._check(Gradebook(self._folder, proposal.klass), proposal)
         wanted = {
             *Class.objects.values_list("version", flat=True),
             *(each.version_id for each in Proposal.objects.all()),
@@ -78,7 +80,9 @@ class CourseWatcher(BackgroundLoop):
                     raise UserError(
                         f"Its id is now {course.manifest.id!r}, and this class is for {book.written.manifest.id!r}."
                     )
-                version = save_version(self._folder, snapshot(course)).digest
+                edited = save_version(self._folder, snapshot(course)).digest
+                self._read_whole(adoption.on_version(book, edited))
+                version = edited
             self.errors.pop(book.id, None)
         except UserError as error:
             self.errors[book.id] = str(error)
@@ -98,6 +102,13 @@ class CourseWatcher(BackgroundLoop):
                 if is_new:
                     Proposal.objects.create(klass_id=book.id, version_id=version, engine=engine_digest())
             self._backlog.wake()
+
+    def _read_whole(self, proposed: Gradebook) -> None:
+        """Read a version's references and checks, and name a faulty one by its path within the course."""
+        try:
+            self._judges.basis(proposed.written)
+        except UserError as error:
+            raise UserError(str(error).replace(f"{proposed.written.root}/", "")) from error
 
     def _stop_verifying(self, watch: _Watch) -> None:
         if watch.verification:
@@ -156,7 +167,7 @@ def adopt_as_previewed(book: Gradebook, judges: Judges, seen: str, cause: str) -
             raise UserError("There is no version that is ready to be adopted.")
         proposed = adoption.on_version(book, proposal.version_id)
         basis = judges.basis(proposed.written)
-        is_untried = adoption.untried(proposed, basis).exclude(assignment__released=None).exists()
+        is_untried = adoption.untried(proposed, basis).exclude(release=None).exists()
         has_releases = any(each.released for each in book.assignments.values())
         if is_untried or (has_releases and adoption.released_state(adoption.preview(book, proposed)) != seen):
             Proposal.objects.filter(klass=book.id).update(state=Proposal.CHECKING)

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
@@ -38,14 +39,31 @@ def _signing_key(folder: Path) -> str:
     return kept_secret(folder / KEY_FILE, lambda: secrets.token_urlsafe(60))
 
 
-def _listen(host: str, port: int, url: str | None) -> socket.socket:
+class Port(NamedTuple):
+    """Where to listen."""
+
+    family: socket.AddressFamily
+    host: str
+    number: int
+
+
+def find_port(host: str, number: int, url: str | None) -> Port:
+    """Look a host up, and refuse a public one that has no `url`. Nothing listens yet."""
     try:
-        family, *_, place = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        if not (url or ipaddress.ip_address(place[0]).is_loopback):
-            raise UserError("Other machines can reach that --host, so give the address that they will use with --url.")
-        return socket.create_server((str(place[0]), port), family=family, backlog=2048)
+        family, *_, place = socket.getaddrinfo(host, number, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"Cannot find the --host {host}: {getattr(error, 'strerror', error)}.") from error
+    if not (url or ipaddress.ip_address(place[0]).is_loopback):
+        raise UserError("Other machines can reach that --host, so give the address that they will use with --url.")
+    return Port(family, str(place[0]), number)
+
+
+def _listen(port: Port) -> socket.socket:
+    try:
+        return socket.create_server((port.host, port.number), family=port.family, backlog=2048)
     except OSError as error:
-        raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from error
+        where = f"{port.host}, port {port.number}"
+        raise UserError(f"Cannot listen on {where}: {error.strerror}. Choose another --port.") from error
 
 
 def check_deployment(folder: Path) -> None:
@@ -74,9 +92,7 @@ def _application(site: Site) -> WSGIApplication:
     return application
 
 
-def serve(
-    book: Gradebook, judges: Judges, host: str, port: int, url: str | None, ready: Callable[[Site], None]
-) -> None:
+def serve(book: Gradebook, judges: Judges, port: Port, url: str | None, ready: Callable[[Site], None]) -> None:
     """Serve every class until Ctrl-C or SIGTERM. The judge of `book` starts first, and the others when needed."""
     folder = book.folder
     settings.SECRET_KEY = _signing_key(folder)
@@ -84,9 +100,9 @@ def serve(
     if connection.vendor == "sqlite":  # So that pages can be read while a hand-in is being written.
         connection.cursor().execute("PRAGMA journal_mode = WAL")
     with ExitStack() as running:
-        listener = running.enter_context(_listen(host, port, url))
-        name, port = listener.getsockname()[:2]
-        address = public_address(url or f"http://{f'[{name}]' if ':' in name else name}:{port}")
+        listener = running.enter_context(_listen(port))
+        name, number = listener.getsockname()[:2]
+        address = public_address(url or f"http://{f'[{name}]' if ':' in name else name}:{number}")
         settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, name]
         Setting(_ADDRESS, address.geturl()).save()
         remove_unused_copies(folder)

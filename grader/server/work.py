@@ -88,8 +88,9 @@ def _saved_imports(here: Visit, files: Mapping[str, str]) -> dict[str, str]:
     found: dict[str, str] = {}
     texts = list(files.values()) if saved else []
     for text in texts:
-        lines = _IMPORT_LINE.findall(text.replace("\\\n", " "))
-        named = {f"{word}.py" for line in lines for word in re.findall(r"\w+", line)} & saved.keys() - found.keys()
+        lines = _IMPORT_LINE.finditer(text.replace("\\\n", " "))
+        names = (f"{word[0]}.py" for line in lines for word in re.finditer(r"\w+", line[0]))
+        named = {name for name in names if name in saved and name not in found}
         found |= {name: saved[name] for name in named}
         texts += (saved[name] for name in named)
     return found

@@ -1,10 +1,10 @@
-// Keeps the live page up to date, unless the reader has asked it not to or is selecting its text.
+// Keeps the live page up to date, unless the reader has asked it not to.
 const $ = (id) => document.getElementById(id);
 const EVERY_MS = 5000;
 const YEAR_SECONDS = 365 * 86400;
 
 async function refresh() {
-  if (!$("follow").checked || document.hidden || !getSelection().isCollapsed) return;
+  if (!$("follow").checked || document.hidden) return;
   const html = await fetch(location.href).then((response) => response.text(), () => "");
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("live");
   $("stale").textContent = fresh ? "" : "Out of date: the server cannot be reached, or you are signed out.";
