@@ -1,281 +1,350 @@
-"""Plays whole terms through the command, against a plain model of the rules.
+"""Seeded terms of random steps, mistakes and their undoing, through the real forms and API, beside a plain model."""
 
-For a long run on fresh terms: TERMS=500 pytest tests/test_whole_terms.py
-"""
-
-import os
+import base64
+import csv
+import io
+import itertools
+import random
 import re
-import shutil
-from dataclasses import dataclass
-from itertools import product
-from pathlib import Path
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
-from helpers import REFERENCE, STARTERS, rows
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
-from terms import PAST, RIGHT, STARTER, WRONG, decision_number
+import pytest
+from helpers import REFERENCE, edited, small_course, zipped
+from serving import Server, Tab, notices, parsed, secret_in, until
+from term_model import EVERYONE, POINTS, Attempt, Decision, Import, Model, Student
+from terms import RIGHT, WRONG, stale_grades
 
-LONG_RUN = int(os.environ.get("TERMS", 0))
-MODULES = {"L5.3": "l5_3_qkv", "L5.4": "l5_4_similarity"}
-SECOND = REFERENCE["l5_4_similarity"]
-HALF = STARTERS["l5_4_similarity"].replace('raise NotImplementedError("dot_scores")', "return q @ k.mT")
-CODE = {
-    "L5.3": [RIGHT, RIGHT + "\n", WRONG, STARTER],
-    "L5.4": [SECOND, SECOND + "\n", HALF, STARTERS["l5_4_similarity"]],
+ZONE = "America/New_York"
+FILES = {"L5.3": "l5_3_qkv.py", "L5.4": "l5_4_similarity.py"}
+(HALF_DONE,) = edited("L5.4", "return dot_scores(q_unit, k_unit)", "raise NotImplementedError").values()
+ANSWERS = {
+    "L5.3": {5: RIGHT, 0.6: WRONG},
+    "L5.4": {9: REFERENCE["l5_4_similarity"], 4: HALF_DONE},
 }
-students, lessons = st.sampled_from(["11", "22"]), st.sampled_from(list(MODULES))
-SECTION = {"11": "Mon", "22": "Tue"}
-anyone = st.sampled_from(["11", "22", "--all", "--section=Mon"])
-hand_ins = st.tuples(
-    students, st.fixed_dictionaries({}, optional={id: st.sampled_from(CODE[id]) for id in CODE}).filter(bool)
-)
+SECTIONS = "Monday", "Tuesday"
+BUTTONS = {"extend": "Extend", "override": "Set mark", "bonus": "Add bonus", "excuse": "Excuse"}
+ROUNDS = 2  # In each, every step comes as often as its weight says.
 
 
-@dataclass(eq=False)
-class HandIn:
-    student: str
-    files: dict
-    day: int
-    marked_late: bool
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    home = tmp_path_factory.mktemp("terms")
+    server = Server(home, small_course(home / "course", *POINTS))
+    server.outsider = server.join("s0", name="Sample Outsider")  # Each term has a student with this id too.
+    yield server
+    assert server.stop() == 0
 
 
-class Model:
-    """The rules, with no storage, no digests and no LMS."""
-
-    def __init__(self, system, wrong_share, is_overdue):
-        self.system, self.wrong_share, self.is_overdue = system, wrong_share, is_overdue
-        self.points, self.due, self.percent = 5, 4, 10
-        self.imports = {}  # by number, the hand-ins and lessons of each download that is in force
-        self.decisions = {}  # by student or section, and lesson; each with its number
-        self.best, self.dropped = False, False
-        self.present = set(SECTION)  # the students who have not been dropped
-
-    @property
-    def known(self):
-        """The hand-ins that count, by student and lesson."""
-        found = {}
-        for inside, chosen in self.imports.values():
-            for each, lesson in product(inside, chosen):
-                found.setdefault((each.student, lesson), []).append(each)
-        return found
-
-    @property
-    def graded(self):
-        return {lesson for _, lesson in self.known}
-
-    def columns(self):
-        """A lesson is shown once it is due or graded, or somebody has been given a mark on it."""
-        given = {lesson for id, lesson in product(self.present, MODULES) if self.was_given_a_mark(id, lesson)}
-        shown = set(MODULES) if self.is_overdue else self.graded | given
-        return shown - {"L5.4"} if self.dropped else shown
-
-    def was_given_a_mark(self, student, lesson):
-        is_overridden = any(each[1] == "override" for each in self.decisions.get((student, lesson), []))
-        return is_overridden or self.mark(student, lesson)[0] not in ("no work", "EX")
-
-    def out_of(self, lesson):
-        return self.points if lesson == "L5.3" else 9
-
-    def raw(self, hand_in, lesson):
-        return round({WRONG: self.wrong_share, HALF: 4 / 9}.get(hand_in.files[lesson], 1) * self.out_of(lesson), 2)
-
-    def with_work(self, student, lesson):
-        found = [each for each in self.known.get((student, lesson), []) if each.files.get(lesson) in CODE[lesson][:3]]
-        return sorted(found, key=lambda each: each.day)
-
-    def latest_code(self, student, lesson):
-        return [each.files[lesson] for each in self.with_work(student, lesson)][-1:]
-
-    def mark(self, student, lesson):
-        """Return the mark as a list of moves gives it, whether it is flagged, and whether it lacks work and a decision."""
-        scopes = [self.decisions.get((who, lesson), []) for who in (student, "--all", f"--section={SECTION[student]}")]
-        decisions = [each[1:] for each in sorted(each for own in scopes for each in own)]
-        extension = max(([0] + [each[2] for each in own if each[1] == "extend"])[-1] for own in scopes)
-        mark, flagged, best = 0, False, None
-        for hand_in in self.with_work(student, lesson):
-            days = max(0, hand_in.day - self.due - extension) if self.system == "Blackboard" else 0
-            late = bool(days) or hand_in.marked_late
-            raw = self.raw(hand_in, lesson)
-            final = round(raw * (1 - min(100, days * self.percent) / 100), 2)
-            if best is None or (
-                (final, not hand_in.marked_late) >= (mark, not flagged) if self.best else not late or raw > best
-            ):
-                best, mark, flagged = raw, final, hand_in.marked_late
-        bonuses, overridden = {}, False
-        for kind, *details in decisions:
-            if kind == "excuse":
-                mark, flagged = "EX", False
-            elif kind == "override":
-                (share, code), bonuses, overridden = details, {}, True
-                mark, flagged = round(share * self.out_of(lesson), 2), code != self.latest_code(student, lesson)
-            elif kind == "bonus":
-                bonuses[details[0]] = details[1:]
-        for who, (points, above) in sorted(bonuses.items(), key=lambda each: each[1][1]):
-            if (
-                mark != "EX"
-                and (who == student or overridden or best is not None)
-                and (mark or overridden or not flagged)
-            ):
-                mark = round(mark + points if above else min(mark + points, self.out_of(lesson)), 2)
-        is_blank = best is None and not overridden and mark != "EX"
-        return "no work" if is_blank and not mark else str(mark).removesuffix(".0"), flagged, is_blank
-
-    def cell(self, student, lesson):
-        """Return the mark as grades.csv has it, and whether it is flagged."""
-        mark, flagged, is_blank = self.mark(student, lesson)
-        if is_blank and not self.is_overdue:
-            return "not due", flagged
-        return mark.replace("no work", "0"), flagged
+def text_of(tag):
+    return tag.get_text(" ", strip=True)
 
 
-def machine(term, wrong_share):
-    manifest = term.manifest.read_text()
-
-    class Terms(RuleBasedStateMachine):
-        @initialize(
-            system=st.sampled_from(["Canvas", "Blackboard"]),
-            story=st.lists(hand_ins, min_size=2, max_size=8),
-            year=st.sampled_from([PAST, 2031]),
-        )
-        def begin(self, system, story, year):
-            shutil.rmtree("results", ignore_errors=True)
-            self.year, self.manifest = year, manifest.replace("due = 2031", f"due = {year}")
-            term.manifest.write_text(self.manifest)
-            self.model, self.shown = Model(system, wrong_share, is_overdue=year == PAST), {}
-            self.drops = {id: [] for id in SECTION}  # the number of each drop or return, and whether it was a drop
-            self.story = [
-                HandIn(student, files, day, system == "Canvas" and day > 4)
-                for day, (student, files) in enumerate(story, 1)
-            ]
-            self.grade(0, ["L5.3"])
-
-        @rule(moment=st.integers(0, 7), chosen=st.sampled_from([["L5.3"], ["L5.4"], list(MODULES)]))
-        def grade(self, moment, chosen):
-            """The download of any moment, in any order, any number of times. Canvas's has only the latest of each."""
-            so_far = self.story[: moment % len(self.story) + 1]
-            inside = list({each.student: each for each in so_far}.values()) if self.model.system == "Canvas" else so_far
-            files = {self.name(each, id): text for each in inside for id, text in each.files.items()}
-            said = term.grade(files, "--roster", "roster.csv", *(word for id in chosen for word in ("--lesson", id)))
-            download, number = (set(inside), chosen), re.search(r"d.zip is import (\d+)", said)
-            assert bool(number) == (download not in self.model.imports.values())
-            if number:
-                self.model.imports[number[1]] = download
-            self.agree(said)
-
-        @rule(choice=st.integers(0, 5))
-        def undo_an_import(self, choice):
-            imports = self.model.imports
-            number = list(imports)[choice % len(imports)]
-            if any("L5.3" in chosen for other, (_, chosen) in imports.items() if other != number):  # Something is left.
-                del imports[number]
-                self.agree(term.cli("undo", "import", number))
-
-        @rule(choice=st.integers(0, 9))
-        def undo_a_decision(self, choice):
-            made = [(own, each) for own in (*self.model.decisions.values(), *self.drops.values()) for each in own]
-            if made:
-                own, decision = made[choice % len(made)]
-                own.remove(decision)
-                self.agree(term.cli("undo", "decision", decision[0]))
-
-        @rule(student=students)
-        def drop_or_bring_back(self, student):
-            is_drop = student in self.model.present
-            said = term.adjust(student, "--drop" if is_drop else "--bring-back")
-            self.drops[student].append((decision_number(said), is_drop))
-            self.agree(said)
-
-        def name(self, each, lesson):
-            if self.model.system == "Canvas":
-                return f"s{'_LATE' * each.marked_late}_{each.student}_{each.day}{lesson[-1]}_{MODULES[lesson]}.py"
-            return f"Lab_{each.student}_attempt_{self.year}-03-{each.day:02}-21-00-00_{MODULES[lesson]}.py"
-
-        def decide(self, student, lesson, option, decision):
-            if student.startswith("--section") and "11" not in self.model.present:
-                return  # The section has nobody in it.
-            said = term.adjust(student, "--lesson", lesson, *option)
-            earlier = self.model.decisions.get((student, lesson), [])
-            self.model.decisions[student, lesson] = [*earlier, (decision_number(said), *decision)] if decision else []
-            self.agree(said)
-
-        @rule(student=students, lesson=lessons, share=st.sampled_from([0, 0.5, 1]))
-        def override(self, student, lesson, share):
-            option = "--override", share * self.model.out_of(lesson)
-            self.decide(student, lesson, option, ("override", share, self.model.latest_code(student, lesson)))
-
-        @rule(student=anyone, lesson=lessons, points=st.sampled_from([0.5, 2]), above=st.booleans())
-        def bonus(self, student, lesson, points, above):
-            option = ["--bonus", points, *["--above-maximum"] * above]
-            self.decide(student, lesson, option, ("bonus", student, points, above))
-
-        @rule(student=anyone, lesson=lessons, excuse=st.booleans())
-        def excuse_or_clear(self, student, lesson, excuse):
-            self.decide(student, lesson, ["--excuse" if excuse else "--clear"], ("excuse",) if excuse else None)
-
-        @precondition(lambda self: self.model.system == "Blackboard")
-        @rule(student=anyone, lesson=lessons, days=st.integers(1, 3))
-        def extend(self, student, lesson, days):
-            self.decide(student, lesson, ["--extend", days], ("extend", days))
-
-        @rule(
-            points=st.sampled_from([3, 5, 8]),
-            due=st.integers(1, 7),
-            percent=st.sampled_from([10, 40]),
-            best=st.booleans(),
-            dropped=st.booleans(),
-            then=st.sampled_from([["grade"], ["export", "csv"]]),
-        )
-        def change_the_course(self, points, due, percent, best, dropped, then):
-            self.model.best, self.model.dropped = best, dropped
-            self.model.points, self.model.due, self.model.percent = points, due, percent
-            changed = self.manifest.replace("project_qkv = 5", f"project_qkv = {points}").replace("03-04", f"03-0{due}")
-            changed = changed.replace('"L5.4"', f'"L5.4"\ndropped = {str(dropped).lower()}')
-            changed = f'count = "{"best" if best else "latest"}"\n{changed}'
-            term.manifest.write_text(changed.replace("per_day = 10", f"per_day = {percent}"))
-            self.agree(term.cli(*then))
-
-        def agree(self, said):
-            model = self.model
-            model.present = {id for id, own in self.drops.items() if not (own and own[-1][1])}
-            term.cli("export", "csv")
-            table = rows(Path("results"))
-            assert Path("results/export.csv").read_text() == Path("results/grades.csv").read_text()
-            decided = {id for id, lesson in product(SECTION, MODULES) if model.mark(id, lesson)[0] != "no work"}
-            assert set(table) == ({student for student, _ in model.known} | decided) & model.present
-            self.shown = {key: mark for key, mark in self.shown.items() if key[0] in table and key[1] in model.graded}
-            for student, row in table.items():
-                assert row.keys() & MODULES.keys() == model.columns()
-                for lesson in model.columns():
-                    about = [flag for flag in row["flags"].split(" | ") if flag.startswith((lesson, "All lessons"))]
-                    assert (row[lesson], bool(about)) == model.cell(student, lesson)
-                for lesson in model.graded:
-                    self.require_listed(said, student, lesson)
-                if row["score"] and "may pass the maximum" not in row["adjustments"]:
-                    assert float(row["score"]) <= float(row["max_score"])
-
-        def require_listed(self, said, student, lesson):
-            now = "removed" if self.model.dropped and lesson == "L5.4" else self.model.mark(student, lesson)[0]
-            before, self.shown[student, lesson] = self.shown.get((student, lesson), now), now
-            if before != now and {before, now} != {"removed", "no work"}:
-                moves = said.partition("Marks that moved")[2].splitlines()
-                assert any(line.startswith(f"  {student}") and f"{lesson} {before} → {now}" in line for line in moves)
-
-    return Terms
+def numbers_in(text):
+    return tuple(float(each) for each in re.findall(r"\d+(?:\.\d+)?", text))
 
 
-def test_the_marks_always_agree_with_the_model(term):
-    term.grade({"sample/l5_3_qkv.py": WRONG})
-    checks = term.students()["sample"]["lessons"]["L5.3"]["checks"]
-    Path("roster.csv").write_text("\n".join(["ID,Section", *map(",".join, SECTION.items())]))
-    run_state_machine_as_test(
-        machine(term, sum(check["score"] for check in checks) / 5),
-        settings=settings(
-            max_examples=LONG_RUN or 10,
-            stateful_step_count=16,
-            derandomize=not LONG_RUN,
-            deadline=None,
-            database=None,
-            suppress_health_check=list(HealthCheck),
-        ),
-    )
+def confirmed(response):
+    assert response.is_success and parsed(response).select(".notice.success"), notices(response)
+    return response
+
+
+def refused(response):
+    assert not parsed(response).select(".notice.success") and parsed(response).select(".error, .errorlist")
+    return parsed(response)
+
+
+class Staff:
+    """Does each step on the server and in the model. A step that has nothing to work on does nothing."""
+
+    def __init__(self, server, seed):
+        self.server, self.random, self.model, self.serial = server, random.Random(seed), Model(), itertools.count()
+        self.home, self.began, self.undoable = f"/c/term-{seed}", datetime.now(ZoneInfo(ZONE)), []
+        server.run("class", "new", f"term-{seed}")
+        link = server.run("invite", f"teacher-{seed}", "--role", "instructor", "--class", f"term-{seed}")
+        self.me = server.visitor().sign_in(link.strip())
+        confirmed(self.open("settings").press("Save", time_zone=ZONE))
+
+    def open(self, page):
+        return self.me.open(f"{self.home}/staff/{page}")
+
+    def clock(self, days):
+        return self.began + timedelta(days=days)
+
+    def someone(self):
+        return self.random.choice([each for each in self.model.students if not each.id.startswith("stranger")])
+
+    def lesson(self):
+        return self.random.choice(list(POINTS))
+
+    def _newcomer(self, prefix="s"):
+        number = len(self.model.everyone)
+        self.model.everyone.append(Student(f"{prefix}{number}", f"Sample Namesake{number // 2}"))
+        return self.model.everyone[-1]
+
+    def _upload(self, kind, source, data):
+        preview = self.open("imports").press(f"Preview the {kind}", files={kind: (source.name, data)})
+        return Tab(self.me, preview)
+
+    def _apply_roster(self, listed):
+        source, lines = Import(f"roster-{next(self.serial)}.csv"), ["Student No.,Forename,Surname,Section"]
+        sections = {student: self.random.choice(SECTIONS) for student in listed}
+        lines += [f"{each.id},{each.name.replace(' ', ',')},{sections[each]}" for each in listed]
+        preview = self._upload("roster", source, "\n".join(lines))
+        self.check()  # A preview changes nothing.
+        confirmed(preview.press("Apply the roster"))
+        for student in listed:
+            student.listings.append((source, sections[student]))
+        return source
+
+    def add_a_roster(self):
+        known = [self.someone()] if self.model.students else []
+        self._apply_roster([self._newcomer(), self._newcomer(), *known])
+
+    def add_a_wrong_roster(self):
+        self.undoable.append(self._apply_roster([self._newcomer("stranger"), self.someone()]))
+
+    def add_a_late_joiner(self):
+        student = self._newcomer()
+        confirmed(self.open("people").press("Add, and make a link", login=student.id, name=student.name))
+        student.is_added_by_hand = True
+
+    def add_an_id_in_use(self):
+        id = self.random.choice([each for each in self.model.everyone if each.exists]).id.upper()
+        page = refused(self.open("people").press("Add, and make a link", login=id, name="Sample Intruder"))
+        assert (page.select_one("[name=login]")["value"], page.select("input[readonly]")) == (id, [])
+
+    def correct_an_id(self):
+        student, id = self.someone(), f"corrected{next(self.serial)}"
+        confirmed(self.open(f"people/{student.number}").press("Save", username=id))
+        student.id = id
+
+    def drop_a_student(self):
+        if len([each for each in self.model.students if not each.id.startswith("stranger")]) < 3:
+            return
+        student = self.someone()
+        confirmed(self.open(f"people/{student.number}").press("Drop"))
+        student.is_dropped = True
+        assert not student.visitor or student.visitor.api(f"students/{student.id}", within=self.home).is_client_error
+
+    def bring_a_student_back(self):
+        if not (dropped := [each for each in self.model.everyone if each.is_dropped]):
+            return
+        confirmed(self.open(f"people/{dropped[0].number}").press("Bring back"))
+        dropped[0].is_dropped = False
+
+    def _signed_in(self, student):
+        if not student.visitor:
+            old, new = (secret_in(self.open(f"people/{student.number}").press("New link")) for _ in range(2))
+            assert self.server.visitor().get(old).status_code == 410
+            student.visitor = self.server.visitor().sign_in(new)
+        return student.visitor
+
+    def hand_in(self):
+        student, lesson = self.someone(), self.lesson()
+        earns, code = self.random.choice(list(ANSWERS[lesson].items()))
+        sent = self._signed_in(student).api(f"lessons/{lesson}/submit", {FILES[lesson]: code}, self.home)
+        receipt = sent.raise_for_status().json()["receipt"]
+        student.attempts.append(Attempt(lesson, earns, next(self.serial) / 1e6, receipt=receipt))
+
+    def take_in_a_download(self):
+        source, lesson, files = Import(f"download-{next(self.serial)}.zip"), self.lesson(), {}
+        for student in dict.fromkeys([self.someone(), self.someone()]):
+            logins = (each.login for id in POINTS for each in student.work(id) if each.login)
+            login, time = next(logins, student.id), -self.random.randint(1, 4) + next(self.serial) / 1e4
+            earns, code = self.random.choice(list(ANSWERS[lesson].items()))
+            files[f"Lab_{login}_attempt_{self.clock(time):%Y-%m-%d-%H-%M-%S}_{FILES[lesson]}"] = code
+            student.attempts.append(Attempt(lesson, earns, time, source, login))
+        preview = self._upload("download", source, zipped(files))
+        assert "Tick the lesson" in text_of(refused(preview.press("Take it in", lesson=None)))
+        confirmed(preview.press("Take it in", lesson=lesson, counts=None))
+        self.undoable.append(source)
+
+    def undo_an_import(self):
+        if not self.undoable:
+            return
+        source, page = self.undoable.pop(self.random.randrange(len(self.undoable))), self.open("imports")
+        confirmed(page.press(f"Undo {source.name}"))
+        refused(page.press(f"Undo {source.name}"))
+        source.is_live = False
+
+    def _decision(self, whom, kinds):
+        lesson = self.lesson()
+        kind = self.random.choice([each for each in kinds if each != "extend" or lesson in self.model.due])
+        value = self.random.randint(kind != "override", 3)
+        decision = Decision(kind, whom, lesson, value, f"Reason {next(self.serial)}.")
+        typed = {"extend": {"days": value}, "excuse": {}}.get(kind, {"points": value})
+        return decision, typed | {"reason": decision.reason}
+
+    def _form_for(self, decision):
+        return self.open(f"students/{decision.whom.number}/lessons/{decision.lesson}/{decision.kind}")
+
+    def decide_for_one(self):
+        decision, typed = self._decision(self.someone(), BUTTONS)
+        form, stale = self._form_for(decision), self._form_for(decision)
+        refused(form.press(BUTTONS[decision.kind], **typed | {"reason": " "}))
+        confirmed(form.press(BUTTONS[decision.kind], **typed))
+        page = refused(stale.press(BUTTONS[decision.kind], **typed | {"reason": "From a stale tab."}))
+        assert page.select_one("[name=reason]")["value"] == "From a stale tab."
+        decision.saw = decision.whom.work(decision.lesson)
+        self.model.decisions.append(decision)
+
+    def decide_for_many(self):
+        sections = sorted({each.section for each in self.model.students} - {""})
+        decision, typed = self._decision(self.random.choice([EVERYONE, *sections]), ["extend", "extend", "bonus"])
+        form = self.open(f"assignments/{decision.lesson}/{decision.kind}")
+        confirmed(form.press(BUTTONS[decision.kind], section=decision.whom, **typed))
+        self.model.decisions.append(decision)
+
+    def undo_or_put_back_a_decision(self):
+        if not self.model.decisions:
+            return
+        decision, history = self.random.choice(self.model.decisions), self.open("history")
+        (history.page,) = history.page.select(f'tr:-soup-contains("{decision.reason}")')
+        confirmed(history.press(text_of(history.page.button)))
+        decision.is_live = not decision.is_live
+
+    def set_a_due_date(self):
+        lesson = self.lesson()
+        due = self.random.choice([each for each in (-3.5, -1.5, -0.5, 1.5) if each != self.model.due.get(lesson)])
+        form, stale = self.open(f"assignments/{lesson}"), self.open(f"assignments/{lesson}")
+        confirmed(form.press("Save", due=f"{self.clock(due):%Y-%m-%dT%H:%M}"))
+        refused(stale.press("Save", due=f"{self.clock(30):%Y-%m-%dT%H:%M}"))
+        self.model.due[lesson] = due
+
+    def change_the_policy(self):
+        """Two tabs each change another field, and neither undoes the other."""
+        first, second, model = self.open("settings"), self.open("settings"), self.model
+        model.percent_per_day, model.counts_best = self.random.choice([10, 25, 50]), self.random.random() < 0.3
+        confirmed(first.press("Save", late_percent_per_day=model.percent_per_day))
+        confirmed(second.press("Save", count="best" if model.counts_best else "latest"))
+
+    def release_or_withdraw(self):
+        lesson = self.lesson()
+        withdraws = lesson in self.model.released and self.random.random() < 0.4
+        action = "withdraw" if withdraws else "release"
+        confirmed(self.me.send_form(f"{self.home}/staff/assignments", **{action: lesson}))
+        self.model.released = self.model.released - {lesson} if withdraws else self.model.released | {lesson}
+        for attempt in (each for student in self.model.everyone for each in student.work(lesson)):
+            attempt.is_released = not withdraws
+
+    def check(self):
+        until(lambda: "being graded" not in self.me.get(f"{self.home}/").text)
+        self._check_the_grid()
+        if students := self.model.students:
+            self._check_one_student(self.random.choice(students))
+            self.random.choice([self._check_the_spreadsheet, self._check_an_upload])()
+        page = self.random.choice(["", "staff/people", "staff/report"])
+        assert numbers_in(text_of(self.me.open(f"{self.home}/{page}").page.select_one("#size")))[0] == len(students)
+        assert stale_grades(["--out", self.server.home / "results"]) == []
+
+    def _as_shown(self, student, lesson):
+        """The number and the word that a page should have for a mark."""
+        mark = self.model.mark(student, lesson)
+        has_number = mark.state == "" or (mark.state == "flagged")
+        return (mark.score,) if has_number else (), mark.state.replace("flagged", "needs review")
+
+    @staticmethod
+    def _read(cell):
+        text = text_of(cell).lower()
+        states = (each for each in ("excused", "not due", "missing", "needs review") if each in text)
+        return numbers_in(text)[:1], next(states, "")
+
+    def _check_the_grid(self):
+        page = self.open("students").page
+        lessons = [each.text for each in page.select("thead a")][2:-1]
+        rows = {row.td.text: row for row in page.select("tbody tr")}
+        assert sorted(rows) == sorted(each.id for each in self.model.students)
+        assert set(lessons) >= set(self.model.counted) or not rows
+        for student in self.model.students:
+            student.number = int(rows[student.id].a["href"].rpartition("/")[2])
+            _, *cells, total = rows[student.id].select("td")
+            assert list(map(self._read, cells)) == [self._as_shown(student, id) for id in lessons], student.id
+            assert numbers_in(total.text)[:1] == (self.model.total(student) or ())[:1], student.id
+
+    def _check_one_student(self, student):
+        page, total = self.open(f"students/{student.number}").page, self.model.total(student)
+        assert numbers_in(page.select_one("#total").text) == (total or ())
+        assert list(map(self._read, page.select("td.nowrap"))) == [self._as_shown(student, id) for id in POINTS]
+        self._check_entry(self.me.api(f"students/{student.id}", within=self.home).json(), student, False)
+        for visitor in filter(None, [student.visitor]):
+            entry = visitor.api(f"students/{student.id}", within=self.home).json()
+            assert entry["lessons"].keys() == self.model.released
+            self._check_entry(entry, student, True)
+        self._check_that_nobody_else_reaches(student)
+
+    def _check_entry(self, entry, student, as_released):
+        for lesson, result in entry["lessons"].items():
+            mark = self.model.mark(student, lesson, as_released)
+            assert result.get("excused", False) == (mark.state == "excused")
+            if mark.state != "excused":
+                assert (result["status"] == "not_due") == (mark.state == "not due")
+                is_withheld = as_released and mark.state == "flagged"
+                assert is_withheld or result["score"] == mark.score
+
+    def _check_that_nobody_else_reaches(self, student):
+        paths = [f"/staff/students/{student.number}", f"/api/students/{student.id}"]
+        paths += [f"/attempts/{each.receipt}.zip" for each in student.attempts if each.receipt][-1:]
+        classmates = [each.visitor for each in self.model.students if each.visitor and each is not student]
+        for visitor in [self.server.outsider, self.server.instructor, *classmates[:1]]:
+            for path in paths:
+                answer = visitor.get(self.home + path, headers={"Authorization": f"Bearer {visitor.token}"})
+                assert answer.status_code in (403, 404), path
+        for path in paths[::2]:  # The other class's instructor asks for these numbers through their own class.
+            assert self.server.instructor.get(path).status_code == 404
+
+    def _export(self, files=None, **typed):
+        page = parsed(self.open("export").press("Make the file", files=files, **typed))
+        if not (link := page.select_one("a[download]")):
+            assert page.select(".notice.error")
+            return []
+        text = base64.b64decode(link["href"].partition(",")[2]).decode("utf-8-sig")
+        return list(csv.DictReader(io.StringIO(text)))
+
+    def _check_the_spreadsheet(self):
+        lesson = self.lesson()
+        rows = {row["id"]: row[lesson] for row in self._export(format="csv", lesson=lesson, zeros="on")}
+        if not any(each.work(id) for each in self.model.students for id in POINTS) and not rows:
+            return  # There is nothing to export yet, and the page says so.
+        assert rows.keys() == {each.id for each in self.model.students}
+        for student in self.model.students:
+            mark = self.model.mark(student, lesson)
+            if mark.state == "":
+                assert float(rows[student.id]) == mark.score
+
+    def _check_an_upload(self):
+        if not self.model.counted:
+            return
+        lesson = self.random.choice(self.model.counted)
+        lines = [f'"Last Name","First Name","Username","Lab [Total Pts: {POINTS[lesson]} Score] |1"']
+        lines += [f'"{each.name.split()[1]}","Sample","{each.id}",""' for each in self.model.everyone if each.exists]
+        template = {"template": ("export.csv", "\n".join(lines))}
+        rows = self._export(template, format="blackboard", lesson=lesson, zeros="on")
+        marks = {each.id: self.model.mark(each, lesson) for each in self.model.students}
+        expected = {id: mark.score for id, mark in marks.items() if mark.state in ("", "missing")}
+        assert {row["Username"]: float([*row.values()][-1]) for row in rows} == expected
+
+
+WEIGHTS = {
+    Staff.hand_in: 8,
+    Staff.decide_for_one: 5,
+    Staff.take_in_a_download: 3,
+    Staff.set_a_due_date: 3,
+    Staff.release_or_withdraw: 3,
+    Staff.undo_or_put_back_a_decision: 3,
+    Staff.decide_for_many: 2,
+    Staff.undo_an_import: 2,
+    Staff.change_the_policy: 2,
+    **dict.fromkeys([Staff.add_a_roster, Staff.add_a_wrong_roster, Staff.add_a_late_joiner, Staff.add_an_id_in_use], 1),
+    **dict.fromkeys([Staff.correct_an_id, Staff.drop_a_student, Staff.bring_a_student_back], 1),
+}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_page_and_export_agrees_with_a_plain_model_after_every_step(server, seed):
+    staff = Staff(server, seed)
+    steps = [step for step, weight in WEIGHTS.items() for _ in range(weight)]
+    for step in [Staff.add_a_roster, *(each for _ in range(ROUNDS) for each in staff.random.sample(steps, len(steps)))]:
+        print(step.__name__)  # pytest shows these if the test fails.
+        step(staff)
+        staff.check()

@@ -60,7 +60,10 @@ class Export:
 def export_csv(grades: GradeTable, zeros: bool) -> Export:
     """Export everything, for people to read: flagged students too."""
     rows = grades_csv(grades, with_absent=zeros)
-    return Export(as_csv(rows).encode(), len(rows) - 1)
+    absent = (
+        [] if zeros else [f"{each}: handed in nothing." for each in grades.students if each.number in grades.absent]
+    )
+    return Export(as_csv(rows).encode(), len(rows) - 1, left_out=absent)
 
 
 def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:

@@ -49,7 +49,8 @@ class RosterPlan:
     def state(self) -> str:
         """A hash of what the preview shows, so that a plan that has changed since is not applied unseen."""
         matches = [(each.key, each.student and each.student.number, each.by_name) for each in self.matches]
-        return digest(matches, self.updates, self.bad_rows, self.roster.meanings)
+        others = [each.number for each in self.not_listed]
+        return digest(matches, others, self.updates, self.bad_rows, self.roster.meanings)
 
 
 def _update(match: Match) -> str:

@@ -24,6 +24,8 @@ NO_CHANGE = "Nothing was changed, so there was nothing to save."
 def unreleased(book: Gradebook) -> dict[str, int]:
     """Count, by lesson, the present students who have work whose mark they cannot see."""
     waiting = book.submissions().filter(release=None).exclude(enrolment__status=models.Enrolment.DROPPED)
+    optional = [book.assignments[id].pk for id, lesson in book.lessons.items() if lesson.optional]
+    waiting = waiting.exclude(assignment__in=optional, evaluation__begun=False)
     counts = dict(
         waiting.exclude(evaluation__has_code=False, evaluation__writtenanswer=None, evaluation__flags=[])
         .values_list("assignment")

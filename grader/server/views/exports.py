@@ -25,7 +25,7 @@ _FORMATS = {
     "moodle-feedback": "Moodle: feedback files",
     "blackboard": "Blackboard: marks",
     "brightspace": "Brightspace: marks",
-    "csv": "A spreadsheet of everything",
+    "csv": "A spreadsheet of marks",
     "answers": "A sheet of the written answers that await marking",
 }
 # The exports' messages are shared with the command, and name its options.

@@ -8,7 +8,7 @@ from grader.gradebook import models
 from grader.gradebook.enrolments import LISTING_SYSTEMS
 from grader.gradebook.models import Enrolment
 from grader.gradebook.packing import Damaged, unpack
-from grader.intake.records import FOLDERS, ROSTER, STAFF, Account
+from grader.intake.records import FOLDERS, LTI, ROSTER, STAFF, Account
 from grader.storage.upgrades.format_2.history import Decided
 from grader.storage.upgrades.format_2.new_rows import NewRows
 from grader.storage.upgrades.format_2.old_tables import OldTables
@@ -108,6 +108,11 @@ class People:
             self.by_account[number], self.holders[row.pk] = row.pk, holder.pk
         for row in rows:
             self._new.add(row)
+        # Removing someone only ended their sign-in, but it also refused their launches, which now takes a drop.
+        members = [self._members[number] for number in student.accounts if number in self._members]
+        is_from_an_lms = any(self.accounts[number].system == LTI for number in student.accounts)
+        if is_from_an_lms and members and not any(each["is_active"] for each in members):
+            self._decide("drop", holder, "They were removed before the upgrade.")
 
     def _add_staff(self, member: Mapping[str, Any]) -> None:
         row = self._enrol(self._free_username(member["login"]), role=member["role"], person_id=member["id"])

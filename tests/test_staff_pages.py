@@ -1,0 +1,224 @@
+"""People, rosters, downloads, dates and exports, through the staff's forms. Each test has a class of its own."""
+
+import base64
+import csv
+import itertools
+
+import pytest
+from helpers import REFERENCE, small_course, zipped
+from serving import Server, Tab, notices, parsed, secret_in, until
+from terms import FILE, PAST, RIGHT, WRONG, blackboard
+
+_NUMBERS = itertools.count()
+DUE = f"{PAST}-03-04T22:00"  # The clocks change five days later.
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    home = tmp_path_factory.mktemp("staff")
+    server = Server(home, small_course(home / "course", "L5.3", "L5.4"))
+    settings = server.instructor.open("/staff/settings")
+    settings.press("Save", time_zone="America/New_York", late_percent_per_day=10).raise_for_status()
+    yield server
+    assert server.stop() == 0
+
+
+class Class:
+    """A copy of the server's first class, made by its instructor."""
+
+    def __init__(self, server):
+        self.server, self.teacher, self.home = server, server.instructor, f"/c/class-{(number := next(_NUMBERS))}"
+        form = self.teacher.open("/c/attention/staff/copy")
+        assert form.press(form.page.select_one("main button").text, id=f"class-{number}").url.path == f"{self.home}/"
+
+    def open(self, page):
+        return self.teacher.open(f"{self.home}/staff/{page}")
+
+    def add(self, login, **typed):
+        return self.open("people").press("Add, and make a link", login=login, **typed)
+
+    def join(self, login, **typed):
+        return self.server.visitor().sign_in(secret_in(self.add(login, **typed)))
+
+    def number(self, login):
+        return self.server.number(login, self.home)
+
+    def preview(self, kind, data):
+        name = {"roster": "roster.csv", "download": "download.zip"}[kind]
+        return Tab(self.teacher, self.open("imports").press(f"Preview the {kind}", files={kind: (name, data)}))
+
+    def roster(self, text, **typed):
+        return self.preview("roster", text).press("Apply the roster", **typed)
+
+    def download(self, files, **typed):
+        return self.preview("download", zipped(files)).press("Take it in", **typed)
+
+    def hand_in(self, student, code=RIGHT, lesson="L5.3", file=FILE):
+        student.api(f"lessons/{lesson}/submit", {file: code}, self.home).raise_for_status()
+
+    def decide(self, login, kind, lesson="L5.3", **typed):
+        form = self.open(f"students/{self.number(login)}/lessons/{lesson}/{kind}")
+        return form.press(form.page.select_one("form.fields button").text, reason="A sample.", **typed)
+
+    def set_due(self, due=DUE, lesson="L5.3"):
+        return self.open(f"assignments/{lesson}").press("Save", due=due)
+
+    def first_page(self):
+        until(lambda: "being graded" not in self.teacher.get(f"{self.home}/").text)
+        return self.teacher.open(f"{self.home}/").page.select_one("#size").text
+
+    def grid(self, query=""):
+        """Each student's cells and total, by id."""
+        self.first_page()
+        rows = self.open(f"students?{query}").page.select("tbody tr")
+        return {row.td.text: [" ".join(each.text.split()) for each in row.select("td")[1:]] for row in rows}
+
+    def upload(self, *logins, **typed):
+        """The marks in an upload for a Blackboard course that has these students."""
+        self.first_page()
+        lines = ['"Last Name","First Name","Username","Lab [Total Pts: 5 Score] |1"']
+        template = "\n".join([*lines, *(f'"{each}","Sample","{each}",""' for each in logins)])
+        made = self.open("export").press(
+            "Make the file", {"template": ("lms.csv", template)}, format="blackboard", **typed
+        )
+        data = base64.b64decode(parsed(made).select_one("a[download]")["href"].partition(",")[2]).decode("utf-8-sig")
+        return {row[2]: float(row[3]) for row in [*csv.reader(data.splitlines())][1:]}
+
+
+@pytest.fixture
+def klass(server):
+    return Class(server)
+
+
+def test_adding_a_person_never_gives_them_another_students_place(klass):
+    klass.roster("ID,Name,Email\n101,Ada Sample,ada@example.edu\n")
+    klass.download({blackboard("101", 3, year=PAST): RIGHT})
+    for id in ("101", " 101", "ADA@example.edu", "sample-teacher"):
+        page = klass.add(id, name="Someone Else")
+        assert ("is in use" in notices(page), "/sign-in/" in page.text, "Someone Else" in page.text) == (
+            True,
+            False,
+            True,
+        )
+    lookalike = klass.join("ada.sample")
+    assert "/attempts/" not in lookalike.get("/lessons/L5.3").text
+    assert lookalike.api("students/101").status_code == 403
+    assert klass.grid() == {"101": ["5", "5"], "ada.sample": ["Missing", "0"]}
+
+
+def test_a_decision_before_any_work_is_stored_and_is_for_its_own_lesson(klass):
+    klass.roster("ID\nann\nbob\ncat\n")
+    klass.set_due()
+    klass.set_due(lesson="L5.4")
+    klass.decide("ann", "extend", days=2)
+    klass.decide("bob", "excuse")
+    klass.decide("cat", "extend", "L5.4", days=2)
+    klass.download({blackboard(each, 5, year=PAST): RIGHT for each in ("ann", "bob", "cat")})
+    assert [cells[0] for cells in klass.grid().values()] == ["5", "Excused", "4.5 Late"]
+
+
+def test_an_extension_in_days_keeps_its_clock_time_when_the_clocks_change(klass):
+    klass.roster("ID\nann\n")
+    klass.set_due(f"{PAST}-10-28T22:00")
+    assert f"04 Nov {PAST}, 22:00 EST" in notices(klass.decide("ann", "extend", days=7))
+    klass.download({f"Lab_ann_attempt_{PAST}-11-04-21-30-00_{FILE}": RIGHT})
+    assert klass.grid() == {"ann": ["5", "5"]}
+
+
+def test_early_work_and_a_download_with_no_lesson_make_nobody_missing(klass):
+    early = klass.join("early")
+    klass.download({blackboard(each, 3, year=PAST): RIGHT for each in ("early", "ann", "bob")})
+    klass.hand_in(early, REFERENCE["l5_4_similarity"], "L5.4", "l5_4_similarity.py")
+    assert "Tick the lesson" in notices(klass.download({blackboard("cat", 3, year=PAST): RIGHT}, lesson=None))
+    assert klass.grid() == {"ann": ["5", "Not due", "5"], "bob": ["5", "Not due", "5"], "early": ["5", "9", "5"]}
+    assert klass.first_page() == "3 students. Median 100%, mean 100%."
+    assert klass.upload("ann", "bob", "early") == {"ann": 5, "bob": 5, "early": 5}
+
+
+def test_each_sections_roster_and_a_late_joiner_are_all_exported(klass):
+    klass.roster("ID,Section\nann,Monday\n")
+    klass.roster("ID,Section\nbob,Tuesday\n")
+    klass.hand_in(klass.join("joiner"))
+    klass.download({blackboard(each, 3, year=PAST): RIGHT for each in ("ann", "bob")})
+    assert klass.upload("ann", "bob", "joiner") == {"ann": 5, "bob": 5, "joiner": 5}
+    assert (list(klass.grid("section=Tuesday")), list(klass.grid("q=JOIN"))) == (["bob"], ["joiner"])
+
+
+def test_a_registrars_roster_keeps_namesakes_apart_and_names_the_row_with_no_id(klass):
+    preview = klass.preview("roster", "Student No.,Forename,Surname\n1,Ada,Sample\n2,Ben,Sample\n,Cy,Sample\n")
+    assert [each["value"] for each in preview.page.select("option[selected]")] == ["id", "first_name", "last_name"]
+    assert "Cy" in preview.page.select_one("h2:-soup-contains('left out') + ul").text
+    assert "would be left out" in notices(preview.press("Apply the roster"))
+    assert klass.grid() == {}
+    preview.press("Apply the roster", skip="on")
+    assert list(klass.grid()) == ["1", "2"]
+
+
+def test_a_roster_can_drop_those_whom_it_does_not_list_and_undoing_it_brings_them_back(klass):
+    klass.roster("ID\nann\nbob\n")
+    stale = klass.preview("roster", "ID\nann\n")
+    klass.add("joiner")
+    assert "no longer what you saw" in notices(stale.press("Apply the roster", **{"drop-all": "on"}))
+    klass.roster("ID\nann\n", **{"drop-all": "on"})
+    assert list(klass.grid()) == ["ann"]
+    klass.open("imports").press("Undo roster.csv")
+    assert list(klass.grid()) == ["ann", "bob", "joiner"]
+
+
+def test_a_dropped_student_and_a_wrong_zip_leave_the_means_and_the_exports(klass):
+    klass.download({blackboard("ann", 3, year=PAST): RIGHT, blackboard("bob", 3, year=PAST): WRONG})
+    wrong = {"syllabus.pdf": "%PDF", "slides.pdf": "%PDF", f"tutor/{FILE}": WRONG}
+    klass.download(wrong, lesson="L5.4")
+    assert list(klass.grid()) == ["ann", "bob", "tutor"]
+    klass.open("imports").press("Undo download.zip")
+    klass.open(f"people/{klass.number('bob')}").press("Drop")
+    assert (klass.grid(), klass.first_page()) == ({"ann": ["5", "5"]}, "1 student. Median 100%, mean 100%.")
+    assert klass.upload("ann", "bob", zeros="on") == {"ann": 5}
+    klass.open(f"people/{klass.number('bob')}").press("Bring back")
+    assert klass.upload("ann", "bob") == {"ann": 5, "bob": 0.6}
+
+
+def test_an_extension_with_no_work_is_no_zero_and_every_page_has_one_class_size(klass):
+    klass.roster("ID\nann\nextended\nidle\n")
+    klass.set_due()
+    klass.download({blackboard("ann", 3, year=PAST): RIGHT})
+    klass.decide("extended", "extend", time="2999-01-01T12:00")
+    assert klass.first_page() == "3 students. Median 100%, mean 100%."
+    assert klass.upload("ann", "extended", "idle", zeros="on") == {"ann": 5, "idle": 0}
+    for page in ("students", "people", "report"):
+        assert klass.open(page).page.select_one("#size").text.startswith("3 students")
+    assert (
+        "of 3 checked" in klass.open("live").page.text,
+        "Handed in, of 3" in klass.open("assignments").page.text,
+    ) == (True, True)
+
+
+def test_a_closed_lesson_takes_work_only_from_those_with_an_extension(klass):
+    student = klass.join("ann")
+    klass.open("assignments/L5.3").press("Save", due=DUE, closes=f"{PAST}-03-06T22:00")
+    assert student.api("lessons/L5.3/submit", {FILE: RIGHT}).status_code == 403
+    klass.decide("ann", "extend", time="2999-01-01T12:00")
+    klass.hand_in(student)
+    assert klass.grid() == {"ann": ["5", "5"]}
+
+
+def test_one_sign_in_reaches_two_classes_but_never_by_another_instructors_link(server, klass):
+    student, second = klass.join("twice", name="Sample Twice"), Class(server)
+    second.roster("ID,Name\ntwice,Sample Twice\n")
+    assert [student.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [200, 200]
+    assert (student.get("/").url.path, student.api("students/twice").status_code) == ("/classes", 400)
+
+    colleague = second.join("colleague", role="instructor")
+    link = secret_in(colleague.open(f"{second.home}/staff/people/{second.number('twice')}").press("New link"))
+    holder = server.visitor().sign_in(link)
+    assert [holder.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [404, 200]
+    assert student.get(f"{klass.home}/lessons").status_code == 200
+
+
+def test_signing_someone_out_ends_their_browser_and_token_and_keeps_their_work(klass):
+    student = klass.join("leaver")
+    klass.hand_in(student)
+    klass.open(f"people/{klass.number('leaver')}").press("Sign out everywhere")
+    assert (student.get("/marks").url.path, student.api("students/leaver").status_code) == ("/sign-in", 401)
+    link = secret_in(klass.open(f"people/{klass.number('leaver')}").press("New link"))
+    assert "/attempts/" in klass.server.visitor().sign_in(link).get("/lessons/L5.3").text
