@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Aggregate, Q, TextField
 from django.utils import timezone
 
 from grader.course import Lesson
@@ -18,9 +18,10 @@ from grader.gradebook.rules.records import Decision
 from grader.results import LessonResult, flags_by_lesson
 
 NOT_LISTED = "No roster lists them"
-_COLUMNS = (
-    *("enrolment", "assignment", "status", "score", "raw_score", "excused", "overridden", "flags", "awaiting"),
-    *("has_work", "pending", "accepted", "late_percent", "untimed", "extended", "deadline", "submission", "revision"),
+# These columns decide how a cell reads and what it adds to a total.
+_MARK_COLUMNS = (
+    *("assignment", "status", "score", "raw_score", "excused", "overridden", "flags", "awaiting"),
+    *("has_work", "pending", "accepted", "late_percent", "untimed", "extended", "deadline"),
 )
 
 
@@ -121,8 +122,9 @@ class GradeTable:
         count_optional: bool = False,
         count_named: bool = True,
     ) -> None:
-        """Named `lessons` all count, unless `count_named` is False. By default there are those that count, and beside them any that have work.
+        """Named `lessons` all count, unless `count_named` is False.
 
+        By default there are those that count, and beside them any that have work.
         With `released`, it is what the students see. Optional lessons make a total only if alone or `count_optional`.
         """
         self.book, self.released, self.now = book, released, timezone.now()
@@ -154,7 +156,10 @@ class GradeTable:
         grades = self._grades().filter(assignment=self.book.assignments[lesson.id].pk)
         if self._chosen is None:
             grades = grades.filter(OF_PRESENT_STUDENTS)
-        if grades.filter(Q(has_work=True) | Q(overridden=True) | Q(score__gt=0)).exists():
+        is_marked = Q(has_work=True) | Q(overridden=True) | Q(score__gt=0)
+        if not grades.filter(is_marked | Q(status="flagged")).exists():  # One pass settles the usual case.
+            return False
+        if grades.filter(is_marked).exists():
             return True
         # A flag that a required lesson has too is about the whole attempt, such as an archive that will not open.
         required = [self.book.assignments[id].pk for id in self._owed if not self.book.lessons[id].optional]
@@ -202,41 +207,52 @@ class GradeTable:
         if is_ahead or lesson not in self._owed:
             cell.status, cell.score = "not_due", 0.0
 
-    def _cells(self) -> dict[int, dict[str, Cell]]:
-        about = {
+    @cached_property
+    def _columns(self) -> dict[int, tuple[str, float, bool, datetime | None]]:
+        """Each lesson's id, maximum, whether it is optional, and due date, by the number of its assignment."""
+        return {
             self.book.assignments[each.id].pk: (each.id, each.max_score, each.optional, self.book.policy(each.id).due)
             for each in self.lessons
         }
-        grades = self._grades() if self._chosen is not None else self._grades().filter(assignment__in=list(about))
+
+    def _cells(self) -> dict[int, dict[str, Cell]]:
+        """Load the cells that have a grade, by student and lesson."""
+        grades = self._grades()
+        if self._chosen is None:  # For a few students, the database does better to start from them.
+            grades = grades.filter(assignment__in=list(self._columns))
         found: dict[int, dict[str, Cell]] = defaultdict(dict)
-        for row in grades.values_list(*_COLUMNS):
-            if row[1] not in about:
-                continue
-            lesson, maximum, optional, due = about[row[1]]
-            found[row[0]][lesson] = cell = Cell(
-                row[2],
-                row[3],
-                maximum,
-                raw_score=row[4],
-                excused=row[5],
-                overridden=row[6],
-                flags=row[7],
-                awaiting=row[8],
-                optional=optional,
-                has_work=row[9],
-                pending=row[10],
-                accepted=row[11],
-                late_percent=row[12],
-                untimed=row[13],
-                extended=row[14],
-                deadline=row[15] if row[14] else due,
-                submission=row[16],
-                revision=row[17],
-            )
-            is_only_a_bonus = row[2] == "graded" and row[3] > 0 and not row[4]
-            if row[2] in ("missing", "not_attempted") or is_only_a_bonus:
-                self._note_if_not_due(lesson, cell)
+        for row in grades.values_list(*_MARK_COLUMNS, "enrolment", "submission", "revision"):
+            if row[0] in self._columns:
+                lesson, cell = self._cell(row)
+                student, cell.submission, cell.revision = row[-3:]
+                found[student][lesson] = cell
         return found
+
+    def _cell(self, row: Sequence[Any]) -> tuple[str, Cell]:
+        """Return the lesson and the cell for a row that starts with `_MARK_COLUMNS`."""
+        lesson, maximum, optional, due = self._columns[row[0]]
+        cell = Cell(
+            row[1],
+            row[2],
+            maximum,
+            raw_score=row[3],
+            excused=row[4],
+            overridden=row[5],
+            flags=row[6],
+            awaiting=row[7],
+            optional=optional,
+            has_work=row[8],
+            pending=row[9],
+            accepted=row[10],
+            late_percent=row[11],
+            untimed=row[12],
+            extended=row[13],
+            deadline=row[14] if row[13] else due,
+        )
+        is_only_a_bonus = cell.status == "graded" and cell.score > 0 and not cell.raw_score
+        if cell.status in ("missing", "not_attempted") or is_only_a_bonus:
+            self._note_if_not_due(lesson, cell)
+        return lesson, cell
 
     def _total_overrides(self) -> dict[int, _TotalOverride]:
         """Load the latest override of the total for each of the few students who have one."""
@@ -321,6 +337,32 @@ class GradeTable:
         return {
             row.student.number for row in self.rows if row.student.number not in present and not row.total_overridden
         }
+
+
+class _Listed(Aggregate):
+    """A group's numbers, with commas between them."""
+
+    function, output_field = "GROUP_CONCAT", TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="STRING_AGG(%(expressions)s::text, ',')")
+
+
+class MarksTable(GradeTable):
+    """The same table for pages that only show and count marks, which it reads several times as quickly.
+
+    A large class has few different marks on a lesson. The database groups the students by those, and each group
+    shares one cell. So a cell must not be changed, and it has no `submission` or `revision`.
+    """
+
+    def _cells(self) -> dict[int, dict[str, Cell]]:
+        grades = self._grades().filter(assignment__in=list(self._columns))
+        found: dict[int, dict[str, Cell]] = defaultdict(dict)
+        for row in grades.values_list(*_MARK_COLUMNS).annotate(students=_Listed("enrolment")):
+            lesson, cell = self._cell(row)
+            for student in map(int, row[-1].split(",")):
+                found[student][lesson] = cell
+        return found
 
 
 def grades_of(book: Gradebook, student: int, lessons: Sequence[Lesson] = (), released: bool = False) -> StudentGrades:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from grader.gradebook.grade_table import Cell, GradeTable, StudentGrades
+from grader.gradebook.grade_table import Cell, GradeTable, MarksTable, StudentGrades
 from grader.reports.summary import Summary, cell_mark
 from grader.server.access import STAFF, allow
 from grader.server.site import Visit
@@ -53,7 +53,7 @@ def _sorted(rows: list[StudentGrades], order: str) -> list[StudentGrades]:
 
 @allow(*STAFF)
 def grid(request: HttpRequest, here: Visit) -> HttpResponse:
-    table, order = GradeTable(here.book), request.GET.get("sort", "name")
+    table, order = MarksTable(here.book), request.GET.get("sort", "name")
     context = {
         "table": table,
         "summary": Summary(table),

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from grader.gradebook import models, regrades
-from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.grade_table import MarksTable
 from grader.reports import similar_code
 from grader.reports.pages import report_context
 from grader.reports.summary import Summary
@@ -25,7 +25,7 @@ _CELLS_IN_ONE_REPORT = 10_000  # In a larger class, the report has the mistakes 
 def home(request: HttpRequest, here: Visit) -> HttpResponse:
     if not here.member.is_staff:
         return students.lessons(request, here)
-    book, summary = here.book, Summary(GradeTable(here.book))
+    book, summary = here.book, Summary(MarksTable(here.book))
     waiting = book.students().filter(person__last_login=None)
     has_dates = any(book.policy(id).due for id in book.lessons) or any(
         x.hidden or x.opens for x in book.assignments.values()
@@ -56,7 +56,7 @@ def live(request: HttpRequest, here: Visit) -> HttpResponse:
 
 @allow(*STAFF, rate="120/minute")
 def report(request: HttpRequest, here: Visit) -> HttpResponse:
-    table = GradeTable(here.book)
+    table = MarksTable(here.book)
     chosen = [lesson for lesson in table.lessons if lesson.id == request.GET.get("lesson")]
     is_small = len(table.students) * len(table.lessons) <= _CELLS_IN_ONE_REPORT
     lessons = chosen or (table.lessons if is_small else (table.counted or table.lessons)[-1:])
