@@ -53,7 +53,7 @@ def test_a_term(lms, new_page):
     owner.goto(lms.server.link("sample-owner", "instructor"))
     press(owner, "button", "Sign in")
     press(owner, "link", "LMS")
-    expect(owner.get_by_role("heading", level=1)).to_have_text("Import and export")
+    expect(owner.get_by_role("heading", level=1)).to_have_text("Rosters and downloads")
     press(owner.locator("main"), "link", "LTI")
     for name, value in lms.registration.items():
         owner.locator(f"[name={name}]").fill(value)
@@ -90,7 +90,7 @@ def test_a_term(lms, new_page):
     for page, left in zip(markers, (1, 0), strict=True):
         page.keyboard.type("1\n")
         expect(page.locator("#left")).to_contain_text(f"{left} of 2")
-    unfold(markers[0], "All the answers")
+    press(markers[0], "link", "All the answers")
     press(markers[0], "link", "says ann")
     unfold(markers[0], "Add to the rubric")
     markers[0].get_by_label("Points of item 1").fill("2.5")
@@ -99,7 +99,7 @@ def test_a_term(lms, new_page):
     assert lms.marks() == {}
 
     teacher = arrive("teacher", role="staff")
-    press(teacher, "link", "Dates")
+    press(teacher, "link", "Assignments")
     press(teacher, "button", "Release L5.3")
     until(lambda: lms.marks() == {"sub-ann L5.3": (7.5, 8), "sub-bo L5.3": (7.5, 8)})
 
