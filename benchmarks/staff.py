@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -186,7 +187,7 @@ def _on_the_server(course: Course, home: Path, parts: Sequence[str], size: int, 
             "release": partial(_release, large),
             "roster": partial(_roster, large, home),
         }
-        with large.browser, small.browser:
+        with closing(large.browser), closing(small.browser):
             for name, step in steps.items():
                 if name in parts:
                     step()
