@@ -3,18 +3,18 @@
 import random
 import resource
 import shutil
-import sqlite3
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
+import psycopg
 import pytest
 from clusters import dask_cluster
-from helpers import small_course
+from helpers import attnlab, small_course
 from serving import Server, until
-from terms import FILE, RIGHT
+from terms import FILE, RIGHT, WRONG
 
 SUBMIT = "lessons/L5.3/submit"
 
@@ -45,16 +45,12 @@ def test_no_receipt_is_lost_to_a_kill_a_full_disk_or_a_restore(tmp_path, course)
         student.ask("/drafts", name=FILE, text="# a draft", base=0)
         receipts = hand_in_until_it_dies(server, student, random.Random(1).uniform(0, 0.1))
 
-        with closing(sqlite3.connect(tmp_path / "results/gradebook.sqlite")) as db:
-            db.execute("VACUUM INTO ?", [str(tmp_path / "backup.sqlite")])
-        (tmp_path / "results/server-key").rename(tmp_path / "server-key")
+        assert attnlab("backup", "term.backup", cwd=tmp_path).returncode == 0
         shutil.rmtree(tmp_path / "results")
-        (tmp_path / "results").mkdir()
-        (tmp_path / "backup.sqlite").rename(tmp_path / "results/gradebook.sqlite")
-        (tmp_path / "server-key").rename(tmp_path / "results/server-key")
+        assert attnlab("backup", "--restore", "term.backup", cwd=tmp_path).returncode == 0
         server.start()
         assert (server.graded("sample")["score"], "# a draft" in student.get("/lessons/L5.3").text) == (5, True)
-        page = server.instructor.get("/staff/student/sample").text
+        page = server.instructor.get(f"/staff/students/{server.number('sample')}/lessons/L5.3").text
         assert ([n for n in receipts if f"/attempts/{n}.zip" not in page], "being graded" in page) == ([], False)
 
         own = psutil.Process(server.process.pid)
@@ -65,18 +61,22 @@ def test_no_receipt_is_lost_to_a_kill_a_full_disk_or_a_restore(tmp_path, course)
         assert student.api("lessons/L5.3/check", {FILE: RIGHT}).json()["score"] == 5
         own.rlimit(resource.RLIMIT_FSIZE, usual)
         assert student.api(SUBMIT, {FILE: RIGHT}).status_code == 201
-
-        (course / "solutions" / FILE).write_text(f"{RIGHT}# An edit.\n")
-        until(
-            lambda: (
-                student.api(SUBMIT, {FILE: RIGHT}) and "files have changed" in server.instructor.get("/staff/live").text
-            )
-        )
     finally:
         server.stop()
 
 
-def test_on_postgres_with_a_cluster(tmp_path, course, postgres):
+@contextmanager
+def out_of_reach(socket, url):
+    """End every connection to one database, and refuse new ones."""
+    name = psycopg.conninfo.conninfo_to_dict(url)["dbname"]
+    with psycopg.connect(host=socket, user="tests", dbname="postgres", autocommit=True) as server:
+        server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        server.execute("SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = %s", [name])
+        yield
+        server.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+
+def test_on_postgres_with_a_cluster_and_through_an_outage(tmp_path, course, postgres, postgres_socket):
     with dask_cluster(course) as (address, _):
         server = Server(tmp_path, course, "--database", postgres, serving=["--scheduler", address])
         try:
@@ -85,8 +85,25 @@ def test_on_postgres_with_a_cluster(tmp_path, course, postgres):
             assert [student.ask("/drafts", name=FILE, text=text, base=0).status_code for text in "ab"] == [200, 409]
             assert student.api(SUBMIT, {FILE: RIGHT}).status_code == 201
             assert server.graded("sample")["score"] == 5
-            server.instructor.send_form("/staff/lessons", release="L5.3")
+            server.release()
             assert "5 / 5" in student.get("/marks").text
             assert not (tmp_path / "results/gradebook.sqlite").exists()
+            second = attnlab("serve", "--port=0", "--out", "elsewhere", *server.options, cwd=tmp_path)
+            assert (second.returncode > 0, "server is running" in second.stderr) == (True, True), second.stderr
+
+            with out_of_reach(postgres_socket, postgres):
+                answers = [
+                    student.api(SUBMIT, {FILE: RIGHT}),
+                    student.ask("/drafts", name=FILE, text="c", base=1),
+                    student.get("/marks"),
+                    student.get("/sign-in/guess"),
+                    student.send_form("/sign-in", login="sample", password="a guess"),
+                ]
+            said = [
+                (each.status_code, "cannot reach its database" in each.text, "disk" in each.text) for each in answers
+            ]
+            assert said == [(503, True, False)] * len(answers)
+            assert student.api(SUBMIT, {FILE: WRONG}).status_code == 201
+            assert server.graded("sample")["score"] < 1
         finally:
             server.stop()

@@ -7,7 +7,7 @@ import pytest
 from helpers import small_course
 from on_pages import assert_accessible, press, unfold, write
 from playwright.sync_api import expect
-from serving import Server
+from serving import Server, secret_in
 
 CHROMEBOOK, PHONE = {"width": 1366, "height": 657}, {"width": 360, "height": 740}
 QUESTION = (
@@ -49,7 +49,7 @@ def visit(browser, server):
 def sign_in(page, link):
     page.goto(link)
     press(page, "button", "Sign in")
-    expect(page.get_by_role("navigation")).to_be_visible()
+    expect(page.get_by_role("navigation", name="Pages")).to_be_visible()
 
 
 def code(page):
@@ -75,6 +75,7 @@ def test_from_the_link_to_a_released_mark_by_keyboard(visit, server):
     assert_accessible(page)
 
     staff = visit("sample-lecturer", "instructor", color_scheme="dark")
+    press(staff, "link", "Live")
     expect(staff.get_by_role("row", name="ann")).to_contain_text("L5.3 project_qkv")
     unfold(page, "Hints")
     unfold(page, "a nudge")
@@ -82,22 +83,49 @@ def test_from_the_link_to_a_released_mark_by_keyboard(visit, server):
     write(page, ANSWER)
     press(page, "button", "Check")
     expect(page.locator("#said")).to_have_text("All checks pass.")
-    expect(staff.locator("#live")).to_contain_text("Nobody's latest check fails")
+    expect(staff.locator("#live")).to_contain_text("Nobody is stuck")
     press(page, "button", "Hand in")
     expect(page.locator("#said")).to_contain_text("Your receipt is number")
     press(page, "link", "Marks")
     expect(page.locator("main")).to_contain_text("when your instructor releases them")
 
     server.graded("ann")
-    for name in ("Students", "ann", "Report", "People", "LMS", "Marking", "Live", "Dates"):
+    for name in ("Gradebook", "ann", "Report", "People", "LMS", "Marking", "Live", "Course files", "Assignments"):
+        if name == "Course files":
+            staff.goto(f"{server.url}/staff/settings")
         with staff.expect_navigation():
-            press(staff, "link", name)
+            staff.get_by_role("link", name=name, exact=True).first.press("Enter")
         assert_accessible(staff)
     press(staff, "button", "Release L5.3")
     expect(staff.get_by_role("status")).to_contain_text("Students now see their marks")
     page.reload()
     expect(page.locator(".total")).to_have_text("5 / 5")
     assert_accessible(page)
+
+
+def test_live_keeps_refreshing_after_a_click_and_remembers_to_hide_names(visit, server):
+    def fail_a_check(login):
+        server.join(login).api("lessons/L5.3/check", {"l5_3_qkv.py": "def project_qkv(x, w_q, w_k, w_v): return x"})
+
+    fail_a_check("hal")
+    staff = visit("sample-projector", "marker")
+    staff.clock.install()
+    staff.goto(f"{server.url}/staff/live")
+    staff.locator("#stuck td").first.click()
+    fail_a_check("ivy")
+    staff.clock.fast_forward(5000)
+    expect(staff.get_by_role("link", name="ivy").first).to_be_visible()
+    expect(staff.locator("#stuck")).to_be_focused()
+    staff.locator("#stuck td").last.dblclick()  # This selects a word.
+    fail_a_check("jo")
+    staff.clock.fast_forward(5000)
+    expect(staff.get_by_role("link", name="jo", exact=True).first).to_be_visible()
+
+    for is_hidden in (True, False):
+        staff.get_by_label("Hide names").set_checked(is_hidden)
+        staff.reload()
+        expect(staff.get_by_label("Hide names")).to_be_checked(checked=is_hidden)
+        assert ("ivy" in staff.inner_text("#live")) != is_hidden
 
 
 def test_labs_figures_and_a_check_on_a_dark_phone(visit, server):
@@ -152,7 +180,7 @@ def test_work_survives_a_reload_no_connection_a_second_tab_and_a_lapsed_sign_in(
         db.execute("UPDATE django_session SET expire_date = '2000-01-01' WHERE session_key = ?", [session_of(page)])
     write(page, "five = 5")
     expect(page.locator("#trouble")).to_contain_text("signed out")
-    sign_in(other, server.link("cy"))
+    sign_in(other, secret_in(server.instructor.open("/staff/people").press("New link for cy")))
     saved(page)
 
     unfold(page, "Earlier versions")
