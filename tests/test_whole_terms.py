@@ -304,7 +304,7 @@ class Staff:
     def _check_the_spreadsheet(self):
         lesson = self.lesson()
         rows = {row["id"]: row[lesson] for row in self._export(format="csv", lesson=lesson, zeros="on")}
-        if not any(each.work(id) for each in self.model.students for id in POINTS) and not rows:
+        if not (rows or lesson in self.model.counted or any(each.work(lesson) for each in self.model.students)):
             return  # There is nothing to export yet, and the page says so.
         assert rows.keys() == {each.id for each in self.model.students}
         for student in self.model.students:
