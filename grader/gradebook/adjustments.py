@@ -16,7 +16,7 @@ from grader.gradebook.decision_text import describe
 from grader.gradebook.enrolments import checked_id, update_enrolments
 from grader.gradebook.facts import WHOLE_CLASS, Facts, live_targets, section_key, with_joined
 from grader.gradebook.models import Adjustment, AdjustmentTarget, Enrolment
-from grader.gradebook.people import require_unchanged, require_unused_id, section_names
+from grader.gradebook.people import require_unused_id, section_names
 from grader.gradebook.rules.marks import Mark, mark_of
 from grader.gradebook.rules.records import UNREAD, Decision
 from grader.gradebook.typed_values import checked_text
@@ -199,11 +199,11 @@ def _cause(decision: Decision) -> str:
 
 
 def record_about_person(
-    book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None = None, seen: str | None = None
+    book: Gradebook, enrolment: Enrolment, decision: Decision, other: Enrolment | None = None
 ) -> Decision:
     """Record a decision about who someone is, or whether they are in the class. `other` is for "same"."""
     with book.writing():
-        require_unchanged(enrolment, seen)
+        enrolment.refresh_from_db()
         _require_holder(book, enrolment.pk)
         decision = replace(decision, reason=checked_text(decision.reason, "reason", may_be_empty=True))
         if decision.kind == "match":  # If the class has someone with that key, they are that student.

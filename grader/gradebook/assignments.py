@@ -11,11 +11,8 @@ from grader.gradebook.book import Gradebook
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.reading import questions_digest
 from grader.gradebook.rules.policy import Policy
-from grader.judging.digests import digest
 
 POLICY_FIELDS = "late_percent_per_day", "late_max_percent", "late_grace_minutes", "count", "asks_questions"
-CLASS_FIELDS = "title", "time_zone", *POLICY_FIELDS
-ASSIGNMENT_FIELDS = "hidden", "opens", "due", "undated", "closes", "dropped", "counts_now", *POLICY_FIELDS
 
 
 def set_lessons(book: Gradebook) -> None:
@@ -33,27 +30,15 @@ def read_for_new_questions(book: Gradebook) -> None:
             read.exclude(evaluation__questions=questions_digest(lesson)).update(to_do=models.Submission.REVIEW)
 
 
-def state_of(row: models.Class | models.Assignment) -> str:
-    """Return a hash of the settings that a form shows, to be given back as `seen`."""
-    names = CLASS_FIELDS if isinstance(row, models.Class) else ASSIGNMENT_FIELDS
-    return digest([str(getattr(row, name)) for name in names])
-
-
-def change_class(book: Gradebook, values: Mapping[str, Any], author: str, seen: str | None = None) -> list[Move]:
-    """Change some of `CLASS_FIELDS`, and return the marks that moved."""
+def change_class(book: Gradebook, values: Mapping[str, Any], author: str) -> list[Move]:
+    """Change some of the class's columns, and return the marks that moved."""
     with book.writing():
-        if seen not in (None, state_of(book.row)):
-            raise Overtaken("Someone has changed these settings since you opened this page.")
         return _change(book, book.row, values, f"{author} changed the class's policy")
 
 
-def change_assignment(
-    book: Gradebook, lesson: str, values: Mapping[str, Any], author: str, seen: str | None = None
-) -> list[Move]:
-    """Change some of `ASSIGNMENT_FIELDS`, and return the marks that moved."""
+def change_assignment(book: Gradebook, lesson: str, values: Mapping[str, Any], author: str) -> list[Move]:
+    """Change some of an assignment's columns, and return the marks that moved."""
     with book.writing():
-        if seen not in (None, state_of(book.assignments[lesson])):
-            raise Overtaken(f"Someone has changed {lesson} since you opened this page.")
         return _change(book, book.assignments[lesson], values, f"{author} changed how {lesson} is set")
 
 

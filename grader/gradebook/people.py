@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from grader.errors import Overtaken, UserError
+from grader.errors import UserError
 from grader.gradebook import models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.enrolments import checked_id, live_accounts, update_enrolments
 from grader.gradebook.models import Enrolment
 from grader.intake.records import STAFF
-from grader.judging.digests import digest
 
 
 def require_unused_id(book: Gradebook, id: str, but_for: int | None = None) -> None:
@@ -40,26 +39,10 @@ def add_person(
     return enrolment
 
 
-def details_state(enrolment: Enrolment) -> str:
-    """Return a hash of what a form about this person shows, to be given back as `seen`."""
-    return digest(
-        enrolment.username, enrolment.name, enrolment.email, enrolment.sections, enrolment.role, enrolment.status
-    )
-
-
-def require_unchanged(enrolment: Enrolment, seen: str | None) -> None:
-    """Read an enrolment again, and refuse if it is no longer as the form showed it."""
-    enrolment.refresh_from_db()
-    if seen is not None and seen != details_state(enrolment):
-        raise Overtaken(f"Someone has changed {enrolment.display_name}'s details since you opened this page.")
-
-
-def change_details(
-    book: Gradebook, enrolment: Enrolment, name: str, email: str, sections: Sequence[str], seen: str | None = None
-) -> None:
+def change_details(book: Gradebook, enrolment: Enrolment, name: str, email: str, sections: Sequence[str]) -> None:
     """Correct someone's name, address or sections. A later roster that says something new comes before this."""
     with book.writing():
-        require_unchanged(enrolment, seen)
+        enrolment.refresh_from_db()
         if enrolment.name and not name:
             raise UserError("A name can be changed, but not removed.")
         if enrolment.email and not email:
