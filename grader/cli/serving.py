@@ -105,18 +105,16 @@ def _follow(book: "Gradebook", chosen: Path | None) -> None:
     from grader.gradebook import adoption, classes
     from grader.gradebook.basis import Basis
 
+    # Staff can set a mark and release it without any work, and an edit of the points would move that too.
+    has_marks = book.submissions().exists() or any(each.released for each in book.assignments.values())
     try:
-        course = edited_course(book, chosen)
+        version = offered_version(book, edited_course(book, chosen))
+        if version != book.row.version_id and (classes.holds_nothing(book) or not has_marks):
+            adoption.adopt(book, version, Basis(adoption.on_version(book, version).written, "cpu"))
     except UserError as error:
         if chosen and (chosen.resolve() != classes.source_of(book)):
             raise
         _tell(f"{error}\nThe class {book.id} is served from the copy that it has.")
-        return
-    version = offered_version(book, course)
-    # Staff can set a mark and release it without any work, and an edit of the points would move that too.
-    has_marks = book.submissions().exists() or any(each.released for each in book.assignments.values())
-    if version != book.row.version_id and (classes.holds_nothing(book) or not has_marks):
-        adoption.adopt(book, version, Basis(adoption.on_version(book, version).written, "cpu"))
 
 
 @click.command()

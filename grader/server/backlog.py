@@ -134,7 +134,7 @@ class Backlog(BackgroundLoop):
             with for_one_class(row.pk):
                 started.append(self._start_new_work(Gradebook(self._folder, row)))
         for each in Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass"):
-            with for_one_class(each.klass_id):
+            with for_one_class(each.klass.pk):
                 started.append(self._start_trials(Gradebook(self._folder, each.klass, each.version_id)))
         return 0 if any(started) else 1 if started else _IDLE_SECONDS
 

@@ -61,7 +61,7 @@ class CourseWatcher(BackgroundLoop):
         self._is_starting = False
         checking = list(Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass"))
         for proposal in checking:
-            with for_one_class(proposal.klass_id):
+            with for_one_class(proposal.klass.pk):
                 self._check(Gradebook(self._folder, proposal.klass), proposal)
         wanted = {
             *Class.objects.values_list("version", flat=True),

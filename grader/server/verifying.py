@@ -1,4 +1,4 @@
-"""Runs `attnlab verify` on a new version of a course, in another process and at the lowest priority."""
+"""Runs `attnlab verify` on a new version of a course, in another process and at a low priority."""
 
 import shutil
 import subprocess
@@ -15,6 +15,7 @@ from grader.authoring.verified import not_yet_verified
 from grader.course import Course, Lesson
 
 _MAX_LINES = 40
+_NICENESS = 10  # At the lowest priority of all, it would hardly advance while a class keeps the cores busy.
 
 
 class Verification:
@@ -35,7 +36,7 @@ class Verification:
                 self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             self._problems = None
             with suppress(psutil.Error):
-                psutil.Process(self._process.pid).nice(19)
+                psutil.Process(self._process.pid).nice(_NICENESS)
 
     def covers(self, course: Course, lessons: Sequence[Lesson]) -> bool:
         return self._users > 0 and course.root == self._root and {each.id for each in lessons} == self._lessons
