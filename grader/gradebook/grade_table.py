@@ -23,6 +23,8 @@ _MARK_COLUMNS = (
     *("assignment", "status", "score", "raw_score", "excused", "overridden", "flags", "awaiting"),
     *("has_work", "pending", "accepted", "late_percent", "untimed", "extended", "deadline"),
 )
+# Cells share these, which stay empty, so that the garbage collector has fewer objects to look over.
+_NO_DETAIL: dict[str, Any] = {"mistakes": [], "checks": [], "notes": [], "lacks": [], "sources": {}}
 
 
 class Student(NamedTuple):
@@ -248,6 +250,7 @@ class GradeTable:
             untimed=row[12],
             extended=row[13],
             deadline=row[14] if row[13] else due,
+            **_NO_DETAIL,
         )
         is_only_a_bonus = cell.status == "graded" and cell.score > 0 and not cell.raw_score
         if cell.status in ("missing", "not_attempted") or is_only_a_bonus:
