@@ -109,6 +109,8 @@ class Model:
         last = next((each for each in reversed(decisions) if each.kind in ("override", "excuse")), None)
         if last and last.kind == "excuse":
             return Mark(state="excused")
+        if student.work(lesson) and not (attempts or last):
+            return Mark(state="flagged")  # All their work came after the release.
         deadline = self.deadline(student, lesson)
         is_extended = any(each.kind == "extend" for each in decisions)
         is_ahead = is_extended if deadline is None else deadline > 0

@@ -24,12 +24,13 @@ def server(tmp_path_factory):
 
 
 class Class:
-    """A copy of the server's first class, made by its instructor."""
+    """A copy of the server's first class, with a teacher of its own, since each person's requests are limited."""
 
     def __init__(self, server):
-        self.server, self.teacher, self.home = server, server.instructor, f"/c/class-{(number := next(_NUMBERS))}"
-        form = self.teacher.open("/c/attention/staff/copy")
-        assert form.press(form.page.select_one("main button").text, id=f"class-{number}").url.path == f"{self.home}/"
+        self.server, self.teacher, id = server, server.instructor, f"class-{next(_NUMBERS)}"
+        self.home = self.teacher.send_form("/c/attention/staff/copy", id=id, title="Sample").url.path.rstrip("/")
+        assert self.home == f"/c/{id}"
+        self.teacher = self.join(f"teacher-of-{id}", role="instructor")
 
     def open(self, page):
         return self.teacher.open(f"{self.home}/staff/{page}")
@@ -204,11 +205,11 @@ def test_a_closed_lesson_takes_work_only_from_those_with_an_extension(klass):
 
 def test_one_sign_in_reaches_two_classes_but_never_by_another_instructors_link(server, klass):
     student, second = klass.join("twice", name="Sample Twice"), Class(server)
+    colleague, second.teacher = second.teacher, server.instructor  # The first instructor teaches both.
     second.roster("ID,Name\ntwice,Sample Twice\n")
     assert [student.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [200, 200]
     assert (student.get("/").url.path, student.api("students/twice").status_code) == ("/classes", 400)
 
-    colleague = second.join("colleague", role="instructor")
     link = secret_in(colleague.open(f"{second.home}/staff/people/{second.number('twice')}").press("New link"))
     holder = server.visitor().sign_in(link)
     assert [holder.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [404, 200]
@@ -222,3 +223,76 @@ def test_signing_someone_out_ends_their_browser_and_token_and_keeps_their_work(k
     assert (student.get("/marks").url.path, student.api("students/leaver").status_code) == ("/sign-in", 401)
     link = secret_in(klass.open(f"people/{klass.number('leaver')}").press("New link"))
     assert "/attempts/" in klass.server.visitor().sign_in(link).get("/lessons/L5.3").text
+
+
+def test_joining_a_duplicate_keeps_the_students_own_details_and_a_new_section_names_the_marks_it_moves(klass):
+    klass.roster("ID,Name,Section\n101,Ada Sample,Tue\n102,Ben Sample,Thu\n102,Ben Sample,Wed lab\n103,Cy Sample,tue\n")
+    klass.download({blackboard("101", 3, year=PAST): RIGHT})
+    form = klass.open("assignments/L5.3/excuse")
+    assert [each["value"] for each in form.page.select("option")] == ["", "*", "Thu", "Tue", "Wed lab"]
+    form.press("Excuse", section="Thu", reason="A sample.")
+    klass.add("typo", name="Adda Sampel", section="Thu")
+    klass.open(f"people/{klass.number('typo')}").press("Join", **{"same-other": "101"})
+    people = klass.open("people").page.text
+    assert (klass.grid("section=Tue")["101"], "Adda" in people, "Thu; Wed lab" in people) == (["5", "5"], False, True)
+    assert "101 Ada Sample: L5.3 5 → EX" in notices(klass.roster("ID,Name,Section\n101,Ada Sample,Thu\n"))
+    assert "L5.3 EX → 5" in notices(klass.open(f"people/{klass.number('101')}").press("Save", section="Tue"))
+
+
+def test_an_excusal_alone_is_no_work_so_it_brings_no_zero(klass):
+    klass.roster("ID\nann\nidle\n")
+    klass.set_due(lesson="L5.4")
+    files = {FILE: RIGHT, "l5_4_similarity.py": REFERENCE["l5_4_similarity"]}
+    download = {blackboard("ann", 3, name, PAST): code for name, code in files.items()}
+    klass.download(download, lesson=["L5.3", "L5.4"], counts="on")
+    klass.decide("idle", "excuse")
+    assert (klass.upload("ann", "idle"), klass.first_page()) == ({"ann": 5}, "2 students. Median 100%, mean 100%.")
+
+
+def test_a_first_hand_in_after_the_release_is_no_zero_and_a_stale_tab_releases_nothing(klass):
+    student = klass.join("after")
+    klass.open("assignments").press("Release L5.3")
+    klass.hand_in(student)
+    klass.first_page()
+    klass.decide("after", "bonus", points=1)
+    assert parsed(student.get("/marks")).select_one("td.number").text == "no mark yet"
+    stale = klass.open("assignments")
+    klass.open("assignments").press("Withdraw L5.3")
+    assert "Nothing was released" in notices(stale.press("Release 1 newer for L5.3"))
+    assert student.api("students/after").json()["lessons"] == {}
+
+
+def test_a_student_is_told_only_of_the_decisions_that_still_hold(klass):
+    student = klass.join("told")
+    klass.set_due()
+    klass.hand_in(student)
+    klass.first_page()
+    klass.decide("told", "extend", days=1)
+    klass.decide("told", "extend", days=3)
+    klass.decide("told", "override", points=2)
+    klass.decide("told", "excuse")
+    klass.open("assignments").press("Release L5.3")
+    notes = [each.text for each in parsed(student.get("/marks")).select("p:-soup-contains('Note:')")]
+    assert notes == ["Note: By your instructor: extended by 3 days.", "Note: By your instructor: excused."]
+
+
+def test_an_lms_roster_joins_its_download_to_the_registrars_students_in_any_order(klass):
+    klass.roster("Student No.,Name\n00102,Ben Sample\n")
+    klass.download({f"sampleben_9002_1_{FILE}": RIGHT})
+    klass.roster('Student,ID,SIS User ID,SIS Login ID,Section\n"Sample, Ben",9002,00102,ben,A\n')
+    assert klass.grid() == {"00102": ["5", "5"]}
+
+
+def test_a_roster_adds_nobody_twice_for_lost_zeros_or_an_id_that_was_corrected(klass):
+    klass.roster("ID,Name\n00202,Eve Sample\n77,Flo Sample\n")
+    assert "zeros at its start" in klass.preview("roster", "ID,Name\n202,Eve Sample\n").page.text
+    klass.open(f"people/{klass.number('77')}").press("Save", username="78")
+    klass.roster("ID,Name\n00202,Eve Sample\n77,Flo Sample\n")
+    assert list(klass.grid()) == ["00202", "78"]
+
+
+def test_correcting_a_name_does_not_keep_a_student_whose_roster_is_undone(klass):
+    klass.roster("ID,Name\nbob,Bob Sampel\n")
+    klass.open(f"people/{klass.number('bob')}").press("Save", name="Bob Sample")
+    klass.open("imports").press("Undo roster.csv")
+    assert klass.grid() == {}

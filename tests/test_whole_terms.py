@@ -64,6 +64,7 @@ class Staff:
         link = server.run("invite", f"teacher-{seed}", "--role", "instructor", "--class", f"term-{seed}")
         self.me = server.visitor().sign_in(link.strip())
         confirmed(self.open("settings").press("Save", time_zone=ZONE))
+        self.export_page = self.open("export")
 
     def open(self, page):
         return self.me.open(f"{self.home}/staff/{page}")
@@ -223,9 +224,11 @@ class Staff:
         lesson = self.lesson()
         withdraws = lesson in self.model.released and self.random.random() < 0.4
         action = "withdraw" if withdraws else "release"
-        confirmed(self.me.send_form(f"{self.home}/staff/assignments", **{action: lesson}))
+        work = [each for student in self.model.everyone for each in student.work(lesson)]
+        is_news = withdraws or lesson not in self.model.released or not all(each.is_released for each in work)
+        (confirmed if is_news else refused)(self.me.send_form(f"{self.home}/staff/assignments", **{action: lesson}))
         self.model.released = self.model.released - {lesson} if withdraws else self.model.released | {lesson}
-        for attempt in (each for student in self.model.everyone for each in student.work(lesson)):
+        for attempt in work:
             attempt.is_released = not withdraws
 
     def check(self):
@@ -279,8 +282,7 @@ class Staff:
             assert result.get("excused", False) == (mark.state == "excused")
             if mark.state != "excused":
                 assert (result["status"] == "not_due") == (mark.state == "not due")
-                is_withheld = as_released and mark.state == "flagged"
-                assert is_withheld or result["score"] == mark.score
+                assert (result["status"] == "flagged", result["score"]) == (mark.state == "flagged", mark.score)
 
     def _check_that_nobody_else_reaches(self, student):
         paths = [f"/staff/students/{student.number}", f"/api/students/{student.id}"]
@@ -294,7 +296,7 @@ class Staff:
             assert self.server.instructor.get(path).status_code == 404
 
     def _export(self, files=None, **typed):
-        page = parsed(self.open("export").press("Make the file", files=files, **typed))
+        page = parsed(self.export_page.press("Make the file", files=files, **typed))
         if not (link := page.select_one("a[download]")):
             assert page.select(".notice.error")
             return []

@@ -91,7 +91,7 @@ def _derive(numbers: Sequence[int], joined: dict[int, int]) -> list[Enrolment]:
     about_them = live_targets().filter(enrolment__in=numbers, assignment=None).order_by("adjustment")
     for number, kind, key in about_them.values_list("enrolment", "adjustment__kind", "adjustment__key"):
         decisions[number].append((kind, key))
-    present = {number for number in rows if any(each.system in LISTING_SYSTEMS for each in accounts[number])}
+    present = {number for number in rows if any(map(_lists_them, accounts[number]))}
     present |= set(
         models.Submission.objects.filter(enrolment__in=numbers, withdrawn=False).values_list("enrolment", flat=True)
     )
@@ -106,13 +106,29 @@ def _derive(numbers: Sequence[int], joined: dict[int, int]) -> list[Enrolment]:
         for number in family:
             row, members = rows[number], family if number == holder else [number]
             own = sorted((each for member in members for each in accounts[member]), key=lambda each: each.pk)
-            _describe(row, own, decisions[number], has_joined=len(family) > 1)
+            superseded = _from_before_joining([each for each in members if each != number])
+            _describe(row, own, superseded, decisions[number], has_joined=len(family) > 1)
             row.joined_to_id = None if number == holder else holder
             if number not in present:
                 row.status = Enrolment.REMOVED
             elif row.joined_to_id:
                 row.status = Enrolment.JOINED
     return [row for number, row in rows.items() if before[number] != [getattr(row, name) for name in _DERIVED]]
+
+
+def _lists_them(account: models.Account) -> bool:
+    """A correction of someone's details has no key, and says nothing of whether they belong in the class."""
+    return account.system in LISTING_SYSTEMS and bool(account.key)
+
+
+def _from_before_joining(joined: Collection[int]) -> set[int]:
+    """Return the accounts that these students had before they were joined to another, whose own details come first."""
+    found: set[int] = set()
+    for number in joined:
+        joining = live_targets().filter(enrolment=number, adjustment__kind="same").latest("adjustment").adjustment
+        earlier = live_accounts().filter(Q(source=None) | Q(source__made__lte=joining.made), enrolment=number)
+        found |= set(earlier.values_list("id", flat=True))
+    return found
 
 
 def _holder(number: int, joined: dict[int, int], present: Collection[int]) -> int:
@@ -126,18 +142,23 @@ def _holder(number: int, joined: dict[int, int], present: Collection[int]) -> in
 
 
 def _describe(
-    row: Enrolment, accounts: Sequence[models.Account], decisions: Sequence[tuple[str, str]], has_joined: bool
+    row: Enrolment,
+    accounts: Sequence[models.Account],
+    superseded: Collection[int],
+    decisions: Sequence[tuple[str, str]],
+    has_joined: bool,
 ) -> None:
     kinds = [kind for kind, _ in decisions]
     row.username = next((key for kind, key in reversed(decisions) if kind == "rename"), row.first_username)
     last_move = next((kind for kind in reversed(kinds) if kind in ("drop", "restore")), "")
     row.status = Enrolment.DROPPED if last_move == "drop" else Enrolment.ACTIVE
-    row.listed = any(each.system in LISTING_SYSTEMS for each in accounts) or bool({"confirm", "match"} & set(kinds))
+    row.listed = any(map(_lists_them, accounts)) or bool({"confirm", "match"} & set(kinds))
     doubts = [each.doubt for each in accounts if each.doubt]
     row.doubt = doubts[0] if doubts and not (row.listed or has_joined) else ""
     # What a roster or staff say comes first, and the latest of that. Canvas's downloads run a name's words together.
     by_worth = sorted(
-        _without_repeats(accounts), key=lambda each: (each.system in (ROSTER, STAFF), each.system != CANVAS)
+        _without_repeats(accounts),
+        key=lambda each: (each.system in (ROSTER, STAFF), each.system != CANVAS, each.pk not in superseded),
     )[::-1]
     if by_worth:
         row.name = next((each.name for each in by_worth if each.name), "")

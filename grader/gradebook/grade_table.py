@@ -94,7 +94,9 @@ class StudentGrades:
 
     @property
     def handed_in_nothing(self) -> bool:
-        return not self.total_overridden and all(cell.is_empty for cell in self.cells.values())
+        """Whether they owe some lesson, and have no work and no mark on any. An excusal alone is not work."""
+        cells = [cell for cell in self.cells.values() if cell.has_work or not cell.excused]
+        return not self.total_overridden and bool(cells or not self.cells) and all(cell.is_empty for cell in cells)
 
     @property
     def percent(self) -> float | None:

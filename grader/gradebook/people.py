@@ -7,6 +7,7 @@ from grader.gradebook import models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.enrolments import checked_id, live_accounts, update_enrolments
+from grader.gradebook.facts import section_key
 from grader.gradebook.models import Enrolment
 from grader.intake.records import STAFF
 
@@ -50,7 +51,7 @@ def change_details(book: Gradebook, enrolment: Enrolment, name: str, email: str,
         if email and email != enrolment.email:
             require_unused_id(book, email, but_for=enrolment.pk)
             _forget_typed_address(enrolment)
-        _note_details(book, enrolment, [], name, email, sections)
+        _note_details(book, enrolment, [], name, email, None if list(sections) == enrolment.sections else sections)
 
 
 def _forget_typed_address(enrolment: Enrolment) -> None:
@@ -71,7 +72,7 @@ def _note_details(
     models.Account.objects.create(
         enrolment=enrolment,
         system=STAFF,
-        key=enrolment.username,
+        key=enrolment.username if keys else "",
         name=" ".join(name.split())[:200],
         keys=[*keys, ("campus", email)] if email else keys,
         sections=None if sections is None else list(sections),
@@ -81,7 +82,6 @@ def _note_details(
 
 
 def section_names(book: Gradebook) -> list[str]:
-    """List the sections that the class's present students are in."""
-    return sorted(
-        {name for sections in book.students().values_list("sections", flat=True).distinct() for name in sections}
-    )
+    """List the sections that the class's present students are in, each in one of its spellings."""
+    names = {name for sections in book.students().values_list("sections", flat=True).distinct() for name in sections}
+    return sorted({section_key(name): name for name in sorted(names, reverse=True)}.values())

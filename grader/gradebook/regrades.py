@@ -7,7 +7,7 @@ from grader.course import Lesson
 from grader.errors import Overtaken, UserError
 from grader.gradebook import adjustments, grade_cache, models
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.grade_table import GradeTable, grades_of
 from grader.gradebook.mark_details import details_of
 from grader.gradebook.rules.marks import Mark
 from grader.gradebook.rules.records import Decision
@@ -73,11 +73,22 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
         if not points:
             grade_cache.refresh(book, [student], [lesson])
             return []
-        before = models.Change.objects.filter(enrolment=student).count()
+        before = _staffs_and_students(book, student, lesson)
         decision = Decision(
             "points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id
         )
         adjustments.record(book, student, decision, [lesson])
-        moved = [each.what for each in models.Change.objects.filter(enrolment=student).order_by("id")[before:]]
+        after = _staffs_and_students(book, student, lesson)
+    if after[0] != before[0]:
+        return [f"{lesson} {before[0]} → {after[0]}"]
+    if after[1] != before[1]:
+        return [f"The mark that they see: {before[1]} → {after[1]}. Their newer hand-in keeps its own mark."]
     why = "it is set by hand, or rests on another attempt, or that function lost nothing"
-    return moved or [f"Their present mark did not move: {why}."]
+    return [f"Their present mark did not move: {why}."]
+
+
+def _staffs_and_students(book: Gradebook, student: int, lesson: str) -> list[str]:
+    """Return a mark as staff see it, and as the student does."""
+    return [
+        grades_of(book, student, [book.lessons[lesson]], released).cells[lesson].shown for released in (False, True)
+    ]

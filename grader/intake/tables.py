@@ -207,6 +207,12 @@ def _sections(cell: str) -> list[str]:
     )
 
 
+def sections_in_words(sections: Sequence[str]) -> str:
+    """Name all of someone's sections, but for those that are only the parts of another's name."""
+    parts = {part for name in sections for part in _sections(name)[1:]}
+    return "; ".join(name for name in sections if name not in parts)
+
+
 class Row(NamedTuple):
     """A row of a table, with the lines of the file that it takes up, counted from 1."""
 

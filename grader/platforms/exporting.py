@@ -8,7 +8,7 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.facts import Facts
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_table import GradeTable, MarksTable, StudentGrades
 from grader.gradebook.mark_details import with_details
 from grader.intake.identity import Identity, Listing, match
 from grader.intake.records import ANONYMOUS
@@ -71,7 +71,7 @@ def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:
     if not (lessons := grades.lessons if request.chosen else grades.counted):
         raise UserError("No lesson is due or released yet, so there is no total. Name the lessons to export.")
     book, ids = grades.book, [lesson.id for lesson in lessons]
-    grades, everyone = GradeTable(book, lessons, count_optional=True), ClassList(book).students
+    grades, everyone = MarksTable(book, lessons, count_optional=True), ClassList(book).students
     is_own_assignment = any(student.moodle_numbers(ids) for student in everyone.values())
     people = {number: student.identity(ids, not is_own_assignment) for number, student in everyone.items()}
     sheet = _sheet([people[each.number] for each in grades.students], lms, request)

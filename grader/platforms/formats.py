@@ -20,8 +20,7 @@ def require_graded(grades: GradeTable) -> None:
     for lesson in grades.lessons:
         if lesson.dropped:
             raise UserError(f"{lesson.id} is dropped, so it has no marks to export.")
-        is_blank = not any(row.cells[lesson.id].revision for row in grades)
-        if is_blank and not grades.book.counts(lesson, grades.now):
+        if not (grades.book.counts(lesson, grades.now) or any(row.cells[lesson.id].revision for row in grades)):
             raise UserError(f"{lesson.id} has not been graded yet.")
 
 

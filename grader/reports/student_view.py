@@ -1,22 +1,26 @@
 """All that a student is shown of their marks. These types have no place for hidden evidence, a flag or a reason."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.course import Lesson
+from grader.course import Course, Lesson
 from grader.gradebook.comments import code_digest
 from grader.gradebook.decision_text import describe
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import StudentDetails
 from grader.gradebook.models import LineComment
 from grader.gradebook.rules.marks import Mark
+from grader.gradebook.rules.records import Decision
 from grader.reports.feedback import Part, parts_of
 from grader.results import CheckResult, LessonResult, Place, StudentResult, as_mark
+from grader.sandbox.libraries import course_libraries
 from grader.source.parsing import CELL_MARKER
 
-_TOLD = ("override", "excuse", "extend", "submitted")
+_USES_TORCH: dict[Path, bool] = {}  # by the folder of a version, which never changes
 
 
 class CodeLine(NamedTuple):
@@ -75,7 +79,7 @@ class StudentView(Struct, frozen=True):
     remarks: list[str]
     is_final: bool
     lessons: list[LessonView]
-    gpus: set[str | None]
+    gpus: set[str | None] | None  # None in a course that does not use PyTorch
 
 
 def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
@@ -94,8 +98,15 @@ def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
         remarks,
         not (row.flags or row.awaiting),
         [_lesson(each, student, table.why_outside_total(each)) for each in table.lessons],
-        student.gpus,
+        student.gpus if uses_torch(table.book.written) else None,
     )
+
+
+def uses_torch(course: Course) -> bool:
+    """Say whether a class's copy of its course has any use for a GPU."""
+    if course.root not in _USES_TORCH:
+        _USES_TORCH[course.root] = "torch" in course_libraries(course)
+    return _USES_TORCH[course.root]
 
 
 def without_secrets(result: StudentResult) -> StudentResult:
@@ -117,11 +128,12 @@ def without_secrets(result: StudentResult) -> StudentResult:
 def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> LessonView:
     mark, cell, sources = student.marks[lesson.id], student.grades.cells[lesson.id], student.sources[lesson.id]
     parts = [] if cell.left_out or cell.status == "not_due" else parts_of(mark.result)
-    decided = [*(each for each in mark.decisions if each.kind in _TOLD), *mark.bonuses]
+    decided = [*_told(mark), *mark.bonuses]
     comments = student.comments[lesson.id]
     on_this_code = [each for each in comments if each.code_digest == code_digest(sources.get(each.module, ""))]
     about_files = mark.counted.file_flags if mark.counted else []
-    notes = mark.result.notes if cell.status != "not_due" else []
+    waived = mark.counted.chosen.late.note if mark.counted and (cell.excused or cell.overridden) else None
+    notes = [each for each in mark.result.notes if each != waived] if cell.status != "not_due" else []
     places = {place for part in parts for failure in part.failures for place in failure.places}
     return LessonView(
         lesson.id,
@@ -141,6 +153,20 @@ def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> Less
         ],
         [RequestView(each.item, each.text, each.reply) for each in student.requests[lesson.id]],
     )
+
+
+def _told(mark: Mark) -> list[Decision]:
+    """List the decisions that a student is told of, without those that a later one has replaced."""
+    latest: dict[object, Decision] = {}
+    for each in mark.decisions:
+        if each.kind == "override":
+            most = mark.lesson.max_score
+            latest["mark"] = replace(each, points=each.scaled(most), out_of=most)
+        elif each.kind == "excuse":
+            latest["mark"] = each
+        elif each.kind in ("extend", "submitted"):
+            latest[each.kind, each.section if each.kind == "extend" else each.attempt] = each
+    return list(latest.values())
 
 
 def _credit(mark: Mark) -> list[str]:

@@ -127,7 +127,9 @@ class Gate:
         try:
             return self._admit(request, view.rules, arguments)
         except (Refused, Http404, UserError, db.Error) as error:
-            return self.process_exception(request, error)
+            if response := self.process_exception(request, error):
+                return response
+            raise  # Returning nothing would let the request through.
 
     def _admit(self, request: HttpRequest, rules: Rules, arguments: dict[str, Any]) -> HttpResponse | None:
         if "\0" in request.path:  # PostgreSQL cannot look for one.
@@ -163,6 +165,8 @@ class Gate:
                 return redirect(f"/sign-in?{urlencode({'next': request.get_full_path()})}")
             if _is_for_the_api(request):
                 raise Refused(401, "This token's owner is in no class here.")
+            if is_signed_in and Enrolment.objects.filter(person=person, status=Enrolment.DROPPED).exists():
+                raise Refused(403, "You have been dropped from this class. If that is a mistake, tell your instructor.")
             raise Refused(401, "You are signed out. Sign in again in another tab, then try again here.")
         cast(Any, request).me, cast(Any, request).has_other_classes = person, len(places) > 1
         if SIGNED_IN in rules.roles:

@@ -7,12 +7,13 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Max
 from django.http import HttpRequest, QueryDict
 
 from grader.errors import Overtaken, UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grade_cache import Move
-from grader.gradebook.models import Enrolment
+from grader.gradebook.models import Change, Enrolment
 from grader.gradebook.typed_values import YEARS, read_mark
 from grader.results import as_mark
 
@@ -148,6 +149,21 @@ def with_moves(done: str, moves: Sequence[Move]) -> str:
     lines = [f"{names[each.student]}: {each.what}" for each in moves[:_MOVES_SHOWN]]
     more = [f"… and {len(moves) - _MOVES_SHOWN} more, which History lists."] if moves[_MOVES_SHOWN:] else []
     return "\n".join([f"{done} Marks that moved ({len(moves)}):", *lines, *more])
+
+
+def naming_moves(book: Gradebook, action: Callable[[], str]) -> Callable[[], str]:
+    """Wrap an action that is not about a mark, so that its confirmation lists any marks that it moved all the same."""
+
+    def act() -> str:
+        changes = Change.objects.filter(klass=book.id)
+        with book.writing():
+            last = changes.aggregate(last=Max("id"))["last"] or 0
+            said = action()
+            rows = changes.filter(id__gt=last).exclude(cause="").order_by("id").values_list("enrolment", "what")
+            moves = [Move(student, False, what) for student, what in rows]
+        return with_moves(said, moves) if moves else said
+
+    return act
 
 
 def number_in(data: Mapping[str, Any], name: str) -> int:

@@ -140,7 +140,7 @@ class AssignmentForm(EditForm):
             if written
             else "Left blank, nothing is late."
         )
-        self.fields["visible"] = forms.BooleanField(label="Students can see this lesson", required=False)
+        self.fields["visible"] = forms.BooleanField(label="Students can open this lesson", required=False)
         self.fields["opens"] = TimeField(label="Opens", required=False, help_text="Left blank, it is open now.")
         self.fields["due"] = TimeField(label="Due", required=False, help_text=due)
         self.fields["closes"] = TimeField(
@@ -185,7 +185,7 @@ class DatesForm(EditForm):
 
     def add_fields(self) -> None:
         for id in self.book.lessons:
-            self.fields[f"visible-{id}"] = forms.BooleanField(label=f"Students can see {id}", required=False)
+            self.fields[f"visible-{id}"] = forms.BooleanField(label=f"Students can open {id}", required=False)
             for name, label in _DATES.items():
                 self.fields[f"{name}-{id}"] = TimeField(label=f"{id} {label.lower()}", required=False)
         for name, field in self.fields.items():

@@ -1,5 +1,6 @@
 """Serves the application with Waitress, in one process with many threads."""
 
+import gc
 import ipaddress
 import secrets
 import signal
@@ -123,5 +124,7 @@ def serve(book: Gradebook, judges: Judges, port: Port, url: str | None, ready: C
             ident="",
         )
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        gc.collect()
+        gc.freeze()  # A large page makes many objects, and each collection would look over every module again.
         ready(site)
         server.run()

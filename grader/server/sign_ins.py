@@ -20,6 +20,7 @@ from grader.errors import UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import atomic, batches
 from grader.gradebook.models import Enrolment, Person
+from grader.gradebook.models.fields import storable
 from grader.intake.identity import name_key, names_agree
 from grader.server.models import Link, Token
 
@@ -141,7 +142,7 @@ def person_with_token(token: str) -> Person | None:
 
 def person_with_password(id: str, password: str) -> Person | None:
     """Find someone by their id in any of their classes, in any letter case, and their password."""
-    places = active_places().filter(Q(username__iexact=id) | Q(person__login=id)).values("person")
+    places = active_places().filter(Q(username__iexact=storable(id)) | Q(person__login=id)).values("person")
     people = list(Person.objects.filter(id__in=places).exclude(password__startswith=_NO_PASSWORD)[:_MAX_WITH_ONE_ID])
     if not people:
         Person().set_password(password)  # It takes as long as a check would, so the time does not tell who is here.

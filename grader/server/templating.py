@@ -10,6 +10,7 @@ from django.utils.html import json_script
 from jinja2.runtime import Context
 
 from grader.gradebook.decision_text import describe
+from grader.intake.tables import sections_in_words
 from grader.reports.templating import prepared
 
 
@@ -44,7 +45,7 @@ def counted(count: int, noun: str) -> str:
 
 def environment(**options: Any) -> jinja2.Environment:
     made = prepared(options["loader"])
-    made.filters.update(when=_when, counted=counted, describe=describe)
+    made.filters.update(when=_when, counted=counted, describe=describe, sections=sections_in_words)
     made.globals.update(
         url=_url, with_query=_with_query, static=static, json_script=json_script, get_messages=get_messages
     )

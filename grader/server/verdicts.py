@@ -25,6 +25,7 @@ class PartVerdict:
 class Verdict:
     parts: list[PartVerdict]
     notes: list[str]
+    has_code: bool
 
     @property
     def is_done(self) -> bool:
@@ -33,8 +34,11 @@ class Verdict:
     @property
     def headline(self) -> str:
         left = [part for part in self.parts if not part.is_done]
+        if not self.parts:
+            no_check = "This lesson has no self-check. Hand in your work to have it graded."
+            return no_check if self.has_code else "No work on this lesson was found."
         if not left:
-            return "All checks pass." if self.parts else "No work on this lesson was found."
+            return "All checks pass."
         failing = next((part for part in left if part.attempted), None)
         onward = f"{failing.name} does not pass yet." if failing else f"Next, write {left[0].name}."
         return f"{len(self.parts) - len(left)} of {len(self.parts)} done. {onward}"
@@ -45,4 +49,4 @@ def verdict_of(result: LessonResult) -> Verdict:
     for name in result.marks_by_function():
         checks = result.checks_of(name)
         parts.append(PartVerdict(name, progress_of(checks), any(check.status != "not_attempted" for check in checks)))
-    return Verdict(parts, [*result.flags, *result.notes])
+    return Verdict(parts, [*result.flags, *result.notes], result.status not in ("missing", "flagged"))

@@ -217,17 +217,17 @@ def match_rows(everyone: ClassList, rows: Sequence[Account], lessons: Collection
 
 
 def _take(match: Match, student: Student) -> bool:
-    """Give a student to a row. A second one is taken only if they came from another system, and are not listed."""
-    if match.student is None:
+    """Give a student to a row. Two from different systems become one, if either of them only came with a download."""
+    if (first := match.student) is None:
         match.student = student
         return True
-    systems = {system for each in (match.student, *match.also) for system in each.accounts}
-    if (
-        student.listed
-        or student.has_sign_in
-        or systems & set(student.accounts)
-        or not names_agree(student.name, match.account.name)
-    ):
+    holder, other = (student, first) if _is_established(student) and not match.enrolment else (first, student)
+    systems = {system for each in (first, *match.also) for system in each.accounts}
+    if _is_established(other) or systems & set(student.accounts) or not names_agree(student.name, match.account.name):
         return False
-    match.also.append(student)
+    match.student, match.also = holder, [*match.also, other]
     return True
+
+
+def _is_established(student: Student) -> bool:
+    return student.listed or student.has_sign_in

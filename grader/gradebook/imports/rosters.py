@@ -1,6 +1,6 @@
 """Plans and applies a roster. A roster adds and updates students, and drops nobody unless staff say so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from grader.errors import UserError
@@ -13,6 +13,7 @@ from grader.gradebook.imports.matching import Match, match_rows
 from grader.gradebook.models import Enrolment
 from grader.intake.identity import names_agree
 from grader.intake.roster_file import Roster
+from grader.intake.tables import sections_in_words
 from grader.judging.digests import digest
 
 
@@ -63,7 +64,7 @@ def _update(match: Match) -> str:
         changes.append(f"name becomes {row.name}")
     for title, new, old in (("section", row.sections, student.sections), ("group", row.groups, student.groups)):
         if new and new != old:
-            changes.append(f"{title} becomes {new[0]}")
+            changes.append(f"{title} becomes {sections_in_words(new)}")
     return "; ".join(changes)
 
 
@@ -71,12 +72,13 @@ def plan_roster(book: Gradebook, roster: Roster, lessons: Collection[str] = ()) 
     """Work out what a roster would do, and change nothing."""
     everyone, bad_rows, matches = ClassList(book), list(roster.bad_rows), []
     all_matches = match_rows(everyone, roster.people, lessons)
+    by_number = {each.username.lstrip("0"): each for each in everyone.students.values() if each.username.isdecimal()}
+    listed = {student for each in all_matches for student in (each.student, *each.also)}
     for match in all_matches:
-        if problem := _problem(everyone, match):
+        if problem := _problem(everyone, match) or _lost_zeros(match, by_number, listed):
             bad_rows.append(problem)
         else:
             matches.append(match)
-    listed = {student for each in all_matches for student in (each.student, *each.also)}
     others = [each for each in everyone.students.values() if each not in listed and each.status == Enrolment.ACTIVE]
     return RosterPlan(roster, everyone, matches, bad_rows, sorted(others, key=lambda each: each.username), lessons)
 
@@ -94,6 +96,18 @@ def _problem(everyone: ClassList, match: Match) -> str:
             advice = "If they are one person, correct the name first."
             return f"The row of {who} is left out, because that id is {student.name}'s. {advice}"
     return ""
+
+
+def _lost_zeros(match: Match, by_number: Mapping[str, Student], listed: Collection[Student | None]) -> str:
+    """A spreadsheet takes the zeros off the front of an id, and the student would then be added again."""
+    row = match.account
+    other = None if match.student else by_number.get(row.id.lstrip("0"))
+    if other is None or other in listed or not (row.name and other.name and names_agree(row.name, other.name)):
+        return ""
+    return (
+        f"The row of {row.id} {row.name} is left out, because the class has {other}, whose id differs only in the "
+        "zeros at its start. A spreadsheet may have removed them: save the ids as text, or correct that student's id."
+    )
 
 
 def apply_roster(

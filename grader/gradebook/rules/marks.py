@@ -7,7 +7,6 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from grader.course import Lesson
-from grader.course.manifest import WrittenQuestion
 from grader.gradebook.rules.answers import Answer, Answered, GivenMarks, answered
 from grader.gradebook.rules.counting import Counted, count
 from grader.gradebook.rules.credit import rulings_on
@@ -16,6 +15,7 @@ from grader.gradebook.rules.records import UNREAD, Decision, HandIn, MistakeRuli
 from grader.gradebook.rules.rubrics import Rubric
 from grader.results import LessonResult
 
+_AFTER_THE_RELEASE = "Their work came after the release. Release the newer hand-ins."
 _NEW_WORK = "New work came after the mark was set by hand, and that mark still stands. Accept, undo or replace it."
 
 
@@ -73,9 +73,6 @@ class Mark:
         """The written answers that count."""
         return [each.counted for each in self.answered.values()]
 
-    def latest_answer(self, question: WrittenQuestion) -> Answer:
-        return self.answered[question.id].to_mark[0]
-
     @property
     def has_work(self) -> bool:
         return bool(self.counted and self.counted.chosen.hand_in.has_work) or any(each.text for each in self.answers)
@@ -123,6 +120,10 @@ def released_mark_of(rules: LessonRules, facts: StudentFacts) -> Mark:
     """Work out the mark that the student sees. If every hand-in showed its mark, many tries would reveal the checks."""
     shown = facts.released()
     mark = mark_of(rules, shown)
+    is_settled = mark.has_work or mark.result.overridden or mark.result.excused
+    if not is_settled and any(each.has_work for each in facts.hand_ins):  # Their mark is not 0: it is not shown yet.
+        mark.result.score = 0.0
+        mark.result.flag(_AFTER_THE_RELEASE)
     for hand_in in shown.hand_ins:
         if hand_in.held and hand_in.held[1] == mark.result.score and not mark.result.overridden:
             mark.result.score = hand_in.held[0]

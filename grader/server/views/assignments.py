@@ -1,13 +1,14 @@
 """How the lessons are set: their dates and policy, and releasing their marks."""
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
+from grader.errors import Overtaken
 from grader.gradebook import assignments, models
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grade_table import GradeTable
+from grader.gradebook.grade_table import MarksTable
 from grader.reports.summary import Summary
 from grader.server import schedule
 from grader.server.access import INSTRUCTOR, allow
@@ -21,28 +22,31 @@ from grader.server.views.decisions import decisions_for_many
 NO_CHANGE = "Nothing was changed, so there was nothing to save."
 
 
-def unreleased(book: Gradebook) -> dict[str, int]:
-    """Count, by lesson, the present students who have work whose mark they cannot see."""
+def _unreleased_work(book: Gradebook) -> QuerySet[models.Submission]:
     waiting = book.submissions().filter(release=None).exclude(enrolment__status=models.Enrolment.DROPPED)
     optional = [book.assignments[id].pk for id, lesson in book.lessons.items() if lesson.optional]
     waiting = waiting.exclude(assignment__in=optional, evaluation__begun=False)
-    counts = dict(
-        waiting.exclude(evaluation__has_code=False, evaluation__writtenanswer=None, evaluation__flags=[])
-        .values_list("assignment")
-        .annotate(Count("enrolment", distinct=True))
-    )
-    return {
-        id: count
-        for id, lesson in book.lessons.items()
-        if not lesson.dropped and (count := counts.get(book.assignments[id].pk))
-    }
+    return waiting.exclude(evaluation__has_code=False, evaluation__writtenanswer=None, evaluation__flags=[])
+
+
+def has_unreleased(book: Gradebook, lesson: str) -> bool:
+    return _unreleased_work(book).filter(assignment=book.assignments[lesson]).exists()
+
+
+def newer_than_release(book: Gradebook) -> dict[str, int]:
+    """Count, for each released lesson, the present students who have work whose mark they cannot see yet."""
+    released = [each.pk for each in book.assignments.values() if each.released]
+    counts = _unreleased_work(book).filter(assignment__in=released).values_list("assignment")
+    by_lesson = {book.lesson_ids[number]: count for number, count in counts.annotate(Count("enrolment", distinct=True))}
+    return {id: count for id, count in by_lesson.items() if not book.lessons[id].dropped}
 
 
 @allow(INSTRUCTOR, methods=["GET", "POST"])
 def listing(request: HttpRequest, here: Visit) -> HttpResponse:
     book = here.book
     if request.method == "POST":
-        lesson = schedule.lesson_for(here, request.POST.get("release") or request.POST.get("withdraw", ""))
+        named = (request.POST.get(button, "") for button in ("release", "release-newer", "withdraw"))
+        lesson = schedule.lesson_for(here, max(named))
         say_outcome(request, lambda: _release(request, here, lesson.id))
         here.site.passback.wake()
         return redirect(here.url("assignments"))
@@ -55,7 +59,7 @@ def listing(request: HttpRequest, here: Visit) -> HttpResponse:
         "now": timezone.now(),
         "size": book.students().count(),
         "counts": {book.lesson_ids[number]: rest for number, *rest in counts},
-        "unreleased": unreleased(book),
+        "unreleased": newer_than_release(book),
         "through": models.Submission.objects.aggregate(last=Max("id"))["last"] or 0,
     }
     return render(request, "staff/assignments.html", context)
@@ -67,12 +71,15 @@ def _release(request: HttpRequest, here: Visit, lesson: str) -> str:
         assignments.withdraw_release(book, lesson)
         return f"Students no longer see their marks for {lesson}."
     through = number_in(request.POST, "through") if "through" in request.POST else None
-    assignments.release(book, lesson, here.author, through)
-    summary = Summary(GradeTable(book, [book.lessons[lesson]]))
+    with book.writing():
+        if "release-newer" in request.POST and not book.assignments[lesson].released:
+            raise Overtaken(f"Nothing was released, because {lesson} was withdrawn after you opened that page.")
+        assignments.release(book, lesson, here.author, through)
+    summary = Summary(MarksTable(book, [book.lessons[lesson]]))
     said = [f"Students now see their marks for {lesson}."]
     if waiting := len({row.student.number for row in (*summary.flagged, *summary.unmarked)}):
         said.append(f"For {counted(waiting, 'student')} it waits for staff, and they are told that it is not final.")
-    if newer := unreleased(book).get(lesson):
+    if newer := newer_than_release(book).get(lesson):
         said.append(f"The work that {counted(newer, 'student')} handed in since you opened the page is not released.")
     return " ".join(said)
 

@@ -14,7 +14,7 @@ from grader.reports.summary import cell_mark, cell_state
 from grader.server import schedule
 from grader.server.access import INSTRUCTOR, STAFF, Refused, allow
 from grader.server.decision_forms import ACTIONS, MARKERS_MAY, DecisionForm, kinds_for
-from grader.server.forms import carried_out, data_of, number_in, say_outcome
+from grader.server.forms import carried_out, data_of, naming_moves, number_in, say_outcome
 from grader.server.site import Visit
 from grader.server.templating import counted, in_words
 from grader.server.views.lookup import member_numbered, student_numbered
@@ -124,5 +124,5 @@ def undo(request: HttpRequest, here: Visit) -> HttpResponse:
         about = ", ".join([whom, *found[0].lessons])
         return f"{'Undone' if is_undoing else 'In force again'}, for {about}: {describe(decision)}."
 
-    say_outcome(request, act)
+    say_outcome(request, naming_moves(here.book, act))
     return redirect(back_to(request, here.url("history")))

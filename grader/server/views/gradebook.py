@@ -5,7 +5,9 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from grader.gradebook.facts import section_key
 from grader.gradebook.grade_table import Cell, GradeTable, MarksTable, StudentGrades
+from grader.gradebook.people import section_names
 from grader.reports.summary import Summary, cell_mark
 from grader.server.access import STAFF, allow
 from grader.server.site import Visit
@@ -26,7 +28,7 @@ def _filtered(request: HttpRequest, table: GradeTable) -> list[StudentGrades]:
     if words:
         rows = [row for row in rows if fits(words, row.student.username, row.student.name, row.student.email)]
     if section:
-        rows = [row for row in rows if section in row.student.sections]
+        rows = [row for row in rows if section_key(section) in map(section_key, row.student.sections)]
     if show in FILTERS:
         ids = [each.id for each in table.lessons]
         ids = [id for id in ids if id == request.GET.get("lesson")] or ids
@@ -60,6 +62,6 @@ def grid(request: HttpRequest, here: Visit) -> HttpResponse:
         "page": page_of(request, _sorted(_filtered(request, table), order)),
         "order": order,
         "filters": {name: label for name, (label, _) in FILTERS.items()},
-        "sections": sorted({name for student in table.students for name in student.sections}),
+        "sections": section_names(here.book),
     }
     return render(request, "staff/gradebook.html", context)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import cast, get_args
 
 from django.contrib import messages
@@ -19,7 +20,7 @@ from grader.intake.roster_file import Meaning, read_roster
 from grader.platforms.systems import read_download
 from grader.server import sign_ins
 from grader.server.access import INSTRUCTOR, allow
-from grader.server.forms import number_in, say_outcome
+from grader.server.forms import naming_moves, number_in, say_outcome
 from grader.server.settings import MAX_REQUEST_MB
 from grader.server.site import Visit, person_of
 from grader.server.views.decisions import back_to
@@ -51,7 +52,8 @@ def listing(request: HttpRequest, here: Visit) -> HttpResponse:
     if request.method == "POST":
         if "undo" not in request.POST:
             raise UserError("No file was chosen.")
-        say_outcome(request, lambda: undo_import(here.book, number_in(request.POST, "undo"), here.author))
+        undo = partial(undo_import, here.book, number_in(request.POST, "undo"), here.author)
+        say_outcome(request, naming_moves(here.book, undo))
         here.site.backlog.wake()
         return redirect(back_to(request, here.url("imports")))
     imports = models.Import.objects.filter(klass=here.book.id).prefetch_related("assignments").order_by("-id")
@@ -87,8 +89,8 @@ def roster(request: HttpRequest, here: Visit, token: str) -> HttpResponse:
     problem = ""
     if "apply" in request.POST:
         try:
-            with book.writing():
-                messages.success(request, _apply_roster(request, here, plan_roster(book, read)))
+            apply = naming_moves(book, lambda: _apply_roster(request, here, plan_roster(book, read)))
+            messages.success(request, apply())
             upload.discard()
             return redirect(here.url("people"))
         except UserError as error:
@@ -158,7 +160,9 @@ def download(request: HttpRequest, here: Visit, token: str) -> HttpResponse:
         except UserError as error:
             problem = str(error)
     plan = plan_download(book, read, lessons)
-    context = {"plan": plan, "named": named, "without_code": _without_code(plan), "problem": problem}
+    is_undated = not any(book.policy(id).due for id in lessons or book.lessons)  # Otherwise it counts when it is due.
+    counts = "counts" in request.POST if request.method == "POST" else is_undated
+    context = {"plan": plan, "counts": counts, "named": named, "without_code": _without_code(plan), "problem": problem}
     return render(request, "staff/download.html", context, status=400 if problem else 200)
 
 

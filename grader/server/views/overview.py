@@ -16,7 +16,7 @@ from grader.server.progress import live_class
 from grader.server.sign_ins import unexpired_links
 from grader.server.site import Visit
 from grader.server.views import students
-from grader.server.views.assignments import unreleased
+from grader.server.views.assignments import has_unreleased
 
 _CELLS_IN_ONE_REPORT = 10_000  # In a larger class, the report has the mistakes of one lesson at a time.
 
@@ -36,7 +36,9 @@ def home(request: HttpRequest, here: Visit) -> HttpResponse:
         "unmarked": len(summary.unmarked),
         "requests": regrades.requests(book).filter(reply=None).count(),
         "being_graded": waiting_in(book).count(),
-        "to_release": [id for id in unreleased(book) if book.counts(book.lessons[id], summary.table.now)],
+        "to_release": [
+            x.id for x in summary.table.lessons if book.counts(x, summary.table.now) and has_unreleased(book, x.id)
+        ],
         "has_dates": has_dates,
         "not_signed_in": waiting.count(),
         "without_link": waiting.exclude(id__in=unexpired_links().values("enrolment")).count(),

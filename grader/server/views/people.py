@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
@@ -22,7 +23,7 @@ from grader.gradebook.rules.records import Decision, Kind
 from grader.reports.tables import as_csv
 from grader.server import sign_ins
 from grader.server.access import INSTRUCTOR, STAFF, STUDENT, allow, whole_sign_in
-from grader.server.forms import EditForm, Form, carried_out, number_in, say_outcome
+from grader.server.forms import EditForm, Form, carried_out, naming_moves, number_in, say_outcome
 from grader.server.site import Visit
 from grader.server.views.assignments import NO_CHANGE
 from grader.server.views.decisions import back_to
@@ -203,14 +204,15 @@ def person(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
     def join() -> str:
         other = Directory(book).find(same.cleaned_data["other"])
         _decide(here, member, "same", other=other)
-        here.site.backlog.wake()
+        transaction.on_commit(here.site.backlog.wake)
         return f"{member} is now {other}, who has the work of both. You can undo that below."
 
     def match() -> str:
         decision = _decide(here, member, "match", known_as.cleaned_data["other"])
         return f"{member}: {describe(decision)}."
 
-    if carried_out(request, details, save) or carried_out(request, same, join) or carried_out(request, known_as, match):
+    actions = (details, save), (same, join), (known_as, match)
+    if any(carried_out(request, form, naming_moves(book, action)) for form, action in actions):
         return redirect(here.url("person", member.student_number))
     member.refresh_from_db()
     accounts = live_accounts().filter(enrolment__in=list(with_joined([member.pk])))
