@@ -67,7 +67,7 @@ class GradingRun:
                 if self.faults:
                     return
                 if released := [each for each in adoption.preview(book, proposed) if each.released]:
-                    names = {each.pk: each for each in book.students()}
+                    names = {each.pk: each for each in book.enrolments()}
                     lines = listed(
                         "Released marks that would move", [f"{names[x.student]}: {x.what}" for x in released]
                     )

@@ -54,6 +54,8 @@ class Gradebook:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Make a change in one transaction, as the class's only writer, with its settings as they are now."""
+        from grader.gradebook.grade_cache import hold_for_new_engine  # That module is built on this one.
+
         if self._is_writing:
             yield
             return
@@ -64,6 +66,7 @@ class Gradebook:
                 self.reload(row)
             self.row, self._is_writing = row, True
             try:
+                hold_for_new_engine(self)
                 yield
             except BaseException:
                 self.row.revision = -2  # The change is rolled back, so the next writer must read the settings again.

@@ -1,19 +1,21 @@
 """Keeps the `Grade` table equal to what the rules give. Every change to an input calls `refresh` before it commits."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC
 from typing import Any
 
 from grader.gradebook import models
+from grader.gradebook.basis import engine_digest
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import batches
 from grader.gradebook.facts import Facts
-from grader.gradebook.rules.marks import Mark, mark_of, released_mark_of
+from grader.gradebook.rules.marks import Mark, StudentFacts, mark_of, released_mark_of
 from grader.results import as_mark
 
 _REMOVED = "removed"  # in place of the mark for a lesson that is dropped or deleted
 _NOTHING = "no work"  # in place of the mark of a student who has none on the lesson, whether or not it is due
+_EXCUSED = "EX"  # It adds nothing to a total, whatever it is out of.
 Place = tuple[int, str, bool]  # a student's number, a lesson's id, and whether it is the student's own view
 
 
@@ -122,7 +124,7 @@ def _announcement(mark: Mark) -> tuple[str, float] | None:
 
 def _move(place: Place, before: tuple[str, float], after: tuple[str, float]) -> Iterator[Move]:
     (student, lesson, released), (old, old_maximum), (new, maximum) = place, before, after
-    if not old or {old, new} <= {_NOTHING, _REMOVED, "not taken"}:
+    if not old or {old, new} <= {_NOTHING, _REMOVED, "not taken"} or old == new == _EXCUSED:
         return
     if maximum != old_maximum:
         yield Move(
@@ -140,9 +142,9 @@ def _moves(book: Gradebook, before: dict[Place, tuple[int, str, float]], marks: 
 
 
 def would_move(book: Gradebook, lessons: Collection[str]) -> list[Move]:
-    """List the marks of present students that would move if a proposal were adopted. `book` is on its version."""
+    """List the marks that would move if a proposal were adopted. `book` is on its version."""
     moves: list[Move] = []
-    for batch in batches(list(book.students().values_list("id", flat=True)) if lessons else []):
+    for batch in batches(holders_of_grades(book) if lessons else []):
         marks = marks_of(book, batch, [id for id in lessons if id in book.lessons], trial=True)
         moves += _moves(book, _announced(book, batch, lessons), marks)
     return moves
@@ -210,6 +212,37 @@ def _rewrite_answers(book: Gradebook, students: Collection[int], lessons: list[s
         for answer in answered.to_mark
         if answer.marked or question in mark.result.awaiting
     )
+
+
+def hold(submission: int, seen: float, against: float) -> None:
+    """Keep a student seeing a mark for as long as the rules give `against`, until staff adopt the change."""
+    models.Release.objects.update_or_create({"held_score": seen, "held_against": against}, submission_id=submission)
+
+
+def hold_for_new_engine(writer: Gradebook) -> None:
+    """Hold each released mark that this attnlab's rules would move, once for each engine. Call it while writing."""
+    if (writer.row.held_for or writer.row.engine) == engine_digest():
+        return
+    book = Gradebook(writer.folder, writer.row)  # The writer may be on a version that is only proposed.
+    lessons = [id for id in book.lessons if book.assignments[id].released]
+    for batch in batches(holders_of_grades(book) if lessons else []):
+        facts = Facts(book, batch, lessons)
+        grades = models.Grade.objects.filter(enrolment__in=batch, released=True, pending=False)
+        for student, assignment, seen in list(grades.values_list("enrolment", "assignment", "score")):
+            if (lesson := book.lesson_ids[assignment]) in lessons:
+                own = _without_holds(facts.about(student, lesson))
+                mark = released_mark_of(facts.rules[lesson], own)
+                if mark.counted and not mark.is_pending and mark.result.score != seen:
+                    hold(mark.counted.chosen.hand_in.submission, seen, mark.result.score)
+    writer.row.held_for = engine_digest()
+    writer.row.save(update_fields=["held_for"])
+
+
+def _without_holds(facts: StudentFacts) -> StudentFacts:
+    """End the holds of an earlier upgrade, which were against rules that are gone."""
+    if held := [each.submission for each in facts.hand_ins if each.held]:
+        models.Release.objects.filter(submission__in=held).update(held_score=None, held_against=None)
+    return replace(facts, hand_ins=[replace(each, held=None) for each in facts.hand_ins])
 
 
 def discard(enrolments: Collection[int]) -> None:

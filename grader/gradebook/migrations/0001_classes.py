@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ("id", grader.gradebook.models.fields.Text(primary_key=True, serialize=False)),
                 ("title", grader.gradebook.models.fields.Text()),
                 ("engine", grader.gradebook.models.fields.Text()),
+                ("held_for", grader.gradebook.models.fields.Text(default="")),
                 ("time_zone", grader.gradebook.models.fields.Text(null=True)),
                 ("source", grader.gradebook.models.fields.Text(default="")),
                 ("source_beside", grader.gradebook.models.fields.Text(default="")),

@@ -61,6 +61,7 @@ class Class(PolicyOverrides):
     version = models.ForeignKey(CourseVersion, models.PROTECT)
     version_id: str
     engine = Text()  # a hash of the attnlab code under which staff last agreed to the marks
+    held_for = Text(default="")  # the last other engine under which its released marks were held
     time_zone = Text(null=True)
     source = Text(default="")  # the folder in which the course is edited; empty for the package's own course
     source_beside = Text(default="")  # the same, relative to the results folder, so that both can be moved together

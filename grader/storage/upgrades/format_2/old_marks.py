@@ -65,8 +65,7 @@ def hold_released_marks(
             if then.is_pending or then.result.score == score:
                 continue
             if is_released:
-                values = {"held_score": then.result.score, "held_against": score}
-                models.Release.objects.update_or_create(values, submission_id=submission)
+                grade_cache.hold(submission, then.result.score, score)
                 held.add(student)
             elif not book.lessons[lesson].dropped:
                 what = f"{lesson} {as_mark(then.result.score)} → {as_mark(score)}"
