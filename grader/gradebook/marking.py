@@ -13,9 +13,10 @@ from grader.course.manifest import WrittenQuestion
 from grader.errors import Overtaken, UserError
 from grader.gradebook import grade_cache, models
 from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
-from grader.gradebook.facts import rubrics_of, with_joined
+from grader.gradebook.facts import Facts, rubrics_of, with_joined
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.rules.answers import Answer, answer_digest
+from grader.gradebook.rules.marks import StudentFacts, mark_of
 from grader.gradebook.rules.records import GivenMark, RubricItem
 from grader.gradebook.rules.rubrics import Rubric
 from grader.gradebook.typed_values import checked_text
@@ -110,15 +111,29 @@ class Question:
 
     def pile_of(self, student: int, digest: str = "", students: Sequence[int] = ()) -> Pile | None:
         """Load one student's answer with this digest, by default their latest."""
-        mark = grade_cache.marks_of(self.book, [student], [self.lesson.id]).get((student, self.lesson.id, False))
-        if not (mark and (answered := mark.answered.get(self.question.id))) or mark.is_pending:
+        facts = Facts(self.book, [student], [self.lesson.id])
+        if not (own := facts.about(student, self.lesson.id)):
             return None
-        for answer in answered.to_mark:
-            if digest in ("", answer.digest):
-                return Pile(
-                    answer, list(students) or [student], None if answered.earlier == answer else answered.earlier
-                )
+        # An answer that has been replaced is found in the attempt that gave it.
+        for hand_ins in [own.hand_ins, *([each] for each in own.hand_ins if digest)]:
+            mark = mark_of(facts.rules[self.lesson.id], StudentFacts(hand_ins, own.decisions, own.own_marks))
+            if (answered := mark.answered.get(self.question.id)) and not mark.is_pending:
+                for answer in answered.to_mark:
+                    if digest in ("", answer.digest):
+                        earlier = None if answered.earlier == answer else answered.earlier
+                        return Pile(answer, list(students) or [student], earlier)
         return None
+
+    def disputed(self, request: models.RegradeRequest) -> str:
+        """Return the digest of the answer that counted in the mark which a student saw when they made a request."""
+        student, lesson = request.enrolment.student_number, self.lesson.id
+        facts = Facts(self.book, [student], [lesson])
+        shown = facts.about(student, lesson).released()
+        releases = models.Release.objects.filter(submission__in=[each.submission for each in shown.hand_ins])
+        since = set(releases.filter(made__gt=request.made).values_list("submission", flat=True))
+        then = [each for each in shown.hand_ins if each.submission not in since] or shown.hand_ins
+        mark = mark_of(facts.rules[lesson], StudentFacts(then, shown.decisions, shown.own_marks))
+        return answered.counted.digest if (answered := mark.answered.get(self.question.id)) else ""
 
     def mark(self, digest: str, verdict: Verdict, author: str, *, seen: str | None, student: int | None = None) -> bool:
         """Mark an answer for everyone who has given it or will; or for one `student`, ahead of that.

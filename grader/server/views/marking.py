@@ -64,9 +64,10 @@ class _Desk:
     question: Question
     queue: Queue
     student: int | None
+    digest: str  # of that student's answer; empty for their latest
 
     def find(self, key: str) -> Pile | None:
-        return self.question.pile_of(self.student) if self.student else self.question.pile(key)
+        return self.question.pile_of(self.student, self.digest) if self.student else self.question.pile(key)
 
     def save(self, pile: Pile, form: QueryDict) -> None:
         answer, items = pile.answer, form.getlist("item")
@@ -114,11 +115,15 @@ class _Desk:
 def question(request: HttpRequest, here: Visit, name: str, question_id: str) -> HttpResponse:
     asked, keeps_typing = _question_named(here, name, question_id), False
     student = student_numbered(here, number_in(request.GET, "student")).pk if "student" in request.GET else None
-    desk = _Desk(request, here.author, asked, Queue(here.site.holds, asked, here.member.pk), student)
+    if student and "request" in request.GET:
+        if not (disputing := regrades.requests(here.book).filter(id=number_in(request.GET, "request")).first()):
+            raise Http404
+        return redirect(f"{request.path}?student={student}&answer={asked.disputed(disputing)}")
+    chosen = request.GET.get("answer", "")
+    desk = _Desk(request, here.author, asked, Queue(here.site.holds, asked, here.member.pk), student, chosen)
     if request.method == "POST":
         pile, keeps_typing = desk.act(request.POST)
     else:
-        chosen = request.GET.get("answer", "")
         pile = desk.find(chosen) if chosen or student else desk.queue.next_unmarked()
     if pile:
         desk.queue.hold(pile.key)
