@@ -5,13 +5,14 @@ The submissions that it affects are first given trial evaluations, which no page
 
 from collections.abc import Sequence
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from grader.gradebook import grade_cache, models
 from grader.gradebook.assignments import read_for_new_questions, set_lessons
 from grader.gradebook.basis import Basis, engine_digest
 from grader.gradebook.book import Gradebook
-from grader.gradebook.facts import with_joined
+from grader.gradebook.facts import live_targets, with_joined
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.models import Proposal, Submission
 from grader.judging.digests import digest, lesson_digests
@@ -35,6 +36,24 @@ def untried(proposed: Gradebook, basis: Basis, student: int | None = None) -> Qu
         submissions = submissions.filter(enrolment__in=list(with_joined([student])))
     is_current = basis.is_current(proposed) | basis.is_current(proposed, "trial")
     return submissions.exclude(id__in=submissions.filter(is_current).values("id"))
+
+
+def released_among(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """Keep the submissions whose marks students see, through a release or a decision that staff made on seeing them."""
+    holder = Coalesce("enrolment__joined_to", "enrolment")
+    decided = live_targets().annotate(student=holder)
+    decided = decided.filter(
+        student=OuterRef("student"), assignment=OuterRef("assignment"), through__gte=OuterRef("id")
+    )
+    shown = submissions.exclude(assignment__released=None).annotate(student=holder)
+    return shown.filter(Q(release__isnull=False) | Exists(decided))
+
+
+def lessons_lost(book: Gradebook, proposed: Gradebook) -> list[str]:
+    """List the lessons that a version deletes or renames, although the class has work or marks on them."""
+    marked = models.Grade.objects.filter(Q(has_work=True) | Q(overridden=True) | Q(score__gt=0))
+    gone = (id for id in book.lessons if id not in proposed.lessons)
+    return [id for id in gone if marked.filter(assignment=book.assignments[id]).exists()]
 
 
 def discard_other_trials(proposed: Gradebook, basis: Basis) -> None:
@@ -64,7 +83,21 @@ def preview(book: Gradebook, proposed: Gradebook) -> list[Move]:
     """List the marks that adopting would move. A released mark that moves is listed once, as the student sees it."""
     moves = grade_cache.would_move(proposed, _lessons_affected(book, proposed))
     released = {(each.student, each.what) for each in moves if each.released}
-    return [each for each in moves if each.released or (each.student, each.what) not in released]
+    moves = [each for each in moves if each.released or (each.student, each.what) not in released]
+    return moves + _moves_of_totals(book, proposed)
+
+
+def _moves_of_totals(book: Gradebook, proposed: Gradebook) -> list[Move]:
+    """A released lesson that becomes optional, or stops being so, moves everyone's total and none of its marks."""
+    changes = [
+        f"{id} becomes optional, and leaves the total"
+        if new.optional
+        else f"{id} becomes required, and joins the total"
+        for id, new in proposed.lessons.items()
+        if (old := book.lessons.get(id)) and old.optional != new.optional
+        if book.assignments[id].released and not (old.dropped or new.dropped)
+    ]
+    return [Move(student, True, what) for what in changes for student in grade_cache.holders_of_grades(book)]
 
 
 def released_state(moves: Sequence[Move]) -> str:

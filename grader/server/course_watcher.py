@@ -21,6 +21,9 @@ from grader.server.judges import Judges
 from grader.server.verifying import Verification
 
 _POLL_SECONDS = 5
+_ADOPTED = (
+    "On this restart, the class %s adopted a new version of its course or of attnlab. Unreleased marks that moved: %d."
+)
 _log = logging.getLogger(__name__)
 
 
@@ -34,7 +37,7 @@ class _Watch:
 
 
 class CourseWatcher(BackgroundLoop):
-    """Restarting the server adopts an edit that moves no released mark. Any other waits for an instructor."""
+    """Restarting the server adopts an edit that moves no released mark and loses no work. Any other waits for staff."""
 
     def __init__(self, folder: Path, judges: Judges, backlog: Backlog) -> None:
         super().__init__()
@@ -89,8 +92,9 @@ class CourseWatcher(BackgroundLoop):
         proposed = adoption.on_version(book, version)
         basis = self._judges.basis(proposed.written)
         is_new = (version, engine_digest()) != (book.row.version_id, book.row.engine)
-        is_new = is_new or (self._is_starting and basis.outdated(book).exists())  # as after a library's upgrade
         present = Proposal.objects.filter(klass=book.id)
+        if not is_new and (self._is_starting or present.exists()):
+            is_new = basis.outdated(book).exists()  # as after a library's upgrade
         if is_new and not self._is_starting and present.filter(version=version, engine=engine_digest()).exists():
             return
         self._stop_verifying(watch)
@@ -132,9 +136,12 @@ class CourseWatcher(BackgroundLoop):
             if not own.update(state=Proposal.READY):
                 return
             adoption.save_preview(proposal, moves)
-            if watch.is_from_start_up and not problems and not any(each.released for each in moves):
+            needs_staff = problems or any(each.released for each in moves) or adoption.lessons_lost(book, proposed)
+            if watch.is_from_start_up and not needs_staff:
                 try:
-                    adopt_as_previewed(book, self._judges, adoption.released_state(moves), "the server was restarted")
+                    seen = adoption.released_state(moves)
+                    if (moved := adopt_as_previewed(book, self._judges, seen, "the server was restarted")) is not None:
+                        _log.warning(_ADOPTED, book.id, moved)
                 except UserError as error:
                     _log.warning("The class %s waits for an instructor to adopt its course: %s", book.id, error)
 
@@ -157,7 +164,7 @@ def _state_of(source: Path | None) -> object:
 
 
 def adopt_as_previewed(book: Gradebook, judges: Judges, seen: str, cause: str) -> int | None:
-    """Adopt a class's proposal, and return how many marks moved.
+    """Adopt a class's proposal, and return how many marks moved, counted as its preview counts them.
 
     If the released marks that would move are no longer those that were `seen`, nothing is adopted: the preview is
     made again, and the result is None.
@@ -167,9 +174,11 @@ def adopt_as_previewed(book: Gradebook, judges: Judges, seen: str, cause: str) -
             raise UserError("There is no version that is ready to be adopted.")
         proposed = adoption.on_version(book, proposal.version_id)
         basis = judges.basis(proposed.written)
-        is_untried = adoption.untried(proposed, basis).exclude(release=None).exists()
+        is_untried = adoption.released_among(adoption.untried(proposed, basis)).exists()
         has_releases = any(each.released for each in book.assignments.values())
-        if is_untried or (has_releases and adoption.released_state(adoption.preview(book, proposed)) != seen):
+        moves = adoption.preview(book, proposed)
+        if is_untried or (has_releases and adoption.released_state(moves) != seen):
             Proposal.objects.filter(klass=book.id).update(state=Proposal.CHECKING)
             return None
-        return len(adoption.adopt(book, proposal.version_id, basis, cause))
+        adoption.adopt(book, proposal.version_id, basis, cause)
+        return len(moves)

@@ -62,6 +62,7 @@ def course(request: HttpRequest, here: Visit) -> HttpResponse:
             "proposal": proposal,
             "files": differing_files(book.row.version_id, proposal.version_id),
             "is_upgrade": book.row.engine != engine_digest(),
+            "lost": adoption.lessons_lost(book, adoption.on_version(book, proposal.version_id)),
             "page": page_of(request, changes.select_related("enrolment")),
             "released": changes.filter(released=True).count(),
             "seen": adoption.released_state(adoption.saved_preview(proposal)),
