@@ -13,6 +13,7 @@ from grader.gradebook.basis import Basis
 from grader.gradebook.book import Gradebook
 from grader.gradebook.borrowing import Lenders, may_borrow
 from grader.gradebook.database import batches
+from grader.gradebook.facts import with_joined
 from grader.gradebook.findings import findings_in
 from grader.gradebook.models import Submission
 from grader.gradebook.models.fields import storable
@@ -77,17 +78,28 @@ def by_student(book: Gradebook, submissions: QuerySet[Submission], trial: bool =
 class Plan:
     """What needs grading. The same code is graded once, whoever handed it in and however often."""
 
-    def __init__(self, book: Gradebook, basis: Basis, trial: bool = False, again: bool = False) -> None:
-        """With `trial`, evaluations are set aside until they are adopted. With `again`, no stored result is reused."""
+    def __init__(
+        self, book: Gradebook, basis: Basis, trial: bool = False, again: bool = False, for_proposal: bool = False
+    ) -> None:
+        """With `trial`, evaluations are set aside until they are adopted. With `again`, no stored result is reused.
+
+        With `for_proposal`, they are saved only while this version is the class's proposal.
+        """
+        self._for_proposal = for_proposal
         self._book, self._basis, self._trial, self._again = book, basis, trial, again
         self._lessons, self._written = dict(book.lessons), {each.id: each for each in book.written.lessons}
         self._last_submission = Submission.objects.aggregate(last=Max("id"))["last"] or 0
         self._waiting: dict[str, list[Item]] = defaultdict(list)  # by a result's key
+        self._planned_on: dict[int, set[int]] = defaultdict(set)  # by student, the submissions that counted then
         self.jobs: list[Job] = []
         self.students: set[int] = set()  # who had new work, or code to be graded again
 
     def to_read(self, items: Sequence[Item]) -> list[Unread]:
         """List the attempts that must be read before these items can be added."""
+        owners = with_joined({item.student for item in items})
+        live = Submission.objects.filter(enrolment__in=list(owners), withdrawn=False, id__lte=self._last_submission)
+        for number, enrolment in live.values_list("id", "enrolment"):
+            self._planned_on[owners[enrolment]].add(number)
         lessons: dict[int, dict[str, None]] = defaultdict(dict)
         for item in items:
             wanted = questions_digest(self._lessons[item.lesson])
@@ -186,9 +198,8 @@ class Plan:
         book = self._book
         if not self._trial and book.row.version_id != self._basis.version:
             return  # Another version was adopted meanwhile. These are still to do, and will be planned again.
-        # Work that came since this was planned may be what these import.
-        newer = Submission.objects.filter(id__gt=self._last_submission).exclude(attempt__system=SERVER)
-        with_newer = {holder or own for own, holder in newer.values_list("enrolment", "enrolment__joined_to")}
+        if self._for_proposal and not models.Proposal.objects.filter(klass=book.id, version=self._basis.version):
+            return  # The course was edited again, and the trials of this version have been discarded.
         changed = []
         for item, result in results.items():
             old, rows = item.under_review, Submission.objects.filter(id=item.number)
@@ -198,11 +209,18 @@ class Plan:
                 rows.update(trial=evaluation)
                 continue
             is_read = questions_digest(book.lessons[item.lesson]) in ("", item.questions)
-            needs_review = not is_read or (evaluation.may_borrow and item.student in with_newer)
+            needs_review = not is_read or (evaluation.may_borrow and self._has_other_work_now(item.student))
             values = {} if is_unchanged else {"evaluation": evaluation, "trial": None}
             rows.update(to_do=Submission.REVIEW if needs_review else Submission.DONE, **values)
             changed += [] if is_unchanged else [item]
         grade_cache.refresh(book, {each.student for each in changed}, {each.lesson for each in changed})
+
+    def _has_other_work_now(self, student: int) -> bool:
+        """Say whether a download, an undoing or a joining has changed what a student's attempts can import from."""
+        holder = models.Enrolment.objects.get(id=student).student_number
+        live = Submission.objects.filter(enrolment__in=list(with_joined([holder])), withdrawn=False)
+        live = live.exclude(id__gt=self._last_submission, attempt__system=SERVER)  # Nothing earlier imports from these.
+        return set(live.values_list("id", flat=True)) != self._planned_on[student]
 
     def _create_evaluation(self, item: Item, result: int | None) -> models.Evaluation:
         assert item.reading

@@ -64,7 +64,7 @@ class _Task:
 
     def __init__(self, backlog: "Backlog", turn: _Turn, book: Gradebook, submissions: QuerySet[Submission]) -> None:
         self._backlog, self._turn, self._book, self._course = backlog, turn, book, book.written
-        self._plan = Plan(book, backlog.judges.basis(book.written), turn.trial)
+        self._plan = Plan(book, backlog.judges.basis(book.written), turn.trial, for_proposal=turn.trial)
         theirs = submissions.filter(Q(enrolment=turn.student) | Q(enrolment__joined_to=turn.student))
         self._items = by_student(book, theirs, turn.trial)[turn.student]
         # The earliest first, since later ones may import from them.
@@ -182,7 +182,7 @@ class Backlog(BackgroundLoop):
                 Coalesce("enrolment__joined_to", "enrolment"), flat=True
             )
             self._to_try[key] = list(set(students) - self._busy(self._resting, proposed, True))
-        waiting, count = self._to_try[key], _TRIALS_AT_ONCE - len(running)
+        waiting, count = self._to_try.get(key, []), _TRIALS_AT_ONCE - len(running)
         for student in waiting[:count]:
             self._guarded(
                 _Turn(proposed.id, student, True), self._start, proposed, adoption.untried(proposed, basis, student)
