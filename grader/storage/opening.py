@@ -1,10 +1,14 @@
 """Opens a gradebook's database, after making it or bringing it up to the present format if need be."""
 
+import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from django import db
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from grader.errors import UserError
 from grader.gradebook.database import Location, connect
@@ -12,6 +16,8 @@ from grader.storage.schema import FORMAT, alone, create_file, format_of, migrate
 from grader.storage.sqlite_files import put_in_place, stated_format
 
 Say = Callable[[str], None]
+_LOCK_CHECK_SECONDS = 5
+_log = logging.getLogger(__name__)
 _UPGRADING = "Upgrading the gradebook, which an older attnlab wrote. For a large class this takes a minute or two."
 
 
@@ -84,19 +90,40 @@ def only_server(location: Location) -> Iterator[None]:
     refusal = UserError(f"An attnlab server is running on {location}. Stop it first: one server has all the classes.")
     if location.url:
         # On a connection of its own, which no request closes.
-        holder = connection.copy()
+        holder, done = connection.copy(), threading.Event()
+        holder.inc_thread_sharing()
+        keeper = threading.Thread(target=_keep_lock, args=[holder, done], name="attnlab-lock", daemon=True)
         try:
-            with holder.cursor() as cursor:
-                cursor.execute("SELECT pg_try_advisory_lock(hashtext('attnlab serve'))")
-                if not cursor.fetchone()[0]:
-                    raise refusal
+            if not _take_lock(holder):
+                raise refusal
+            keeper.start()
             with _only_server_here(location, refusal):
                 yield
         finally:
+            done.set()
+            if keeper.is_alive():
+                keeper.join(_LOCK_CHECK_SECONDS)
             holder.close()
     else:
         with _only_server_here(location, refusal):
             yield
+
+
+def _take_lock(holder: BaseDatabaseWrapper) -> bool:
+    """A connection that has the lock is given it again, and loses it altogether when it closes."""
+    with holder.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_lock(hashtext('attnlab serve'))")
+        return bool(cursor.fetchone()[0])
+
+
+def _keep_lock(holder: BaseDatabaseWrapper, done: threading.Event) -> None:
+    """Take the lock again whenever a restart of the database has ended the connection that held it."""
+    while not done.wait(_LOCK_CHECK_SECONDS):
+        try:
+            if not _take_lock(holder):
+                _log.error("Another attnlab server has started on this database. Stop one of the two.")
+        except db.Error:
+            holder.close()
 
 
 @contextmanager
