@@ -115,7 +115,7 @@ class Facts:
         found = defaultdict(list)
         for row in rows.values_list(*columns, *(f"adjustment__{name}" for name in _ADJUSTMENT)):
             enrolment, lesson, number = row[0], self._book.lesson_ids[row[1]], row[2]
-            fields: list[Any] = [*row[7:], lesson, *row[3:7], number, enrolment is None]
+            fields: list[Any] = [*row[7:], lesson, *row[3:7], number]
             decision = Decision(*fields)
             found[self.owners.get(enrolment), lesson].append(decision)
         return found

@@ -122,7 +122,6 @@ class Decision(Struct, frozen=True):
     through: int = 0
     flags: list[str] | None = None
     number: int = 0  # of the adjustment
-    is_standing: bool = False  # It holds for whoever is in the section, and names nobody.
 
     def scaled(self, maximum: float) -> float:
         """Return the mark that it sets, as the same share of today's maximum."""
