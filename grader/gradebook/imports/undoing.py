@@ -46,8 +46,10 @@ def _update_submissions(source: models.Import) -> list[models.Submission]:
             submission.withdrawn = withdrawn
             changed.append(submission)
     for withdrawn in (False, True):
+        # The course may have changed while a submission was out.
+        to_do = {} if withdrawn else {"to_do": models.Submission.GRADE}
         for batch in batches([each.pk for each in changed if each.withdrawn == withdrawn], 900):
-            models.Submission.objects.filter(id__in=batch).update(withdrawn=withdrawn)
+            models.Submission.objects.filter(id__in=batch).update(withdrawn=withdrawn, **to_do)
     models.Submission.objects.filter(replaced_by=source).update(replaced_by=None)
     return changed
 
