@@ -130,6 +130,35 @@ def test_an_unopened_lessons_data_is_neither_in_the_run_box_nor_in_a_starter(ser
     assert set(starter.namelist()) == {"one.py", "data/one.txt"}
 
 
+def test_marking_again_opens_the_disputed_answer_with_its_withdrawn_items(server):
+    student, staff = server.join("disputes"), server.instructor
+    number = server.number("disputes")
+
+    def hand_in(answer):
+        student.api("lessons/two/submit", {"two.py": TWO, "two.md": f"## why\n{answer}\n"})
+        server.graded("disputes", "two")
+
+    def follow(page, label):
+        link = next(each["href"] for each in parsed(staff.get(page)).select("a") if each.text == label)
+        return Tab(staff, staff.get(link, follow_redirects=True))
+
+    hand_in("The first thought.")
+    desk = f"/staff/marking/two/why?student={number}"
+    staff.open(desk).press("Add", **{"text-new": "Half right", "points-new": "0.5"})
+    key = staff.open(desk).page.select_one("[name=item]")["value"]
+    staff.open(desk).press("Save", item=key)
+    staff.open(desk).press("Change", **{f"retired-{key}": "on"})
+    server.release("two")
+    student.send_form("/marks/regrade", item="two/why", text="It is all right.")
+    hand_in("A second thought.")
+    tab = follow("/staff/regrades", "Mark this answer again")
+    assert "The first thought." in tab.page.select_one("#answer").text
+    assert [each["value"] for each in tab.page.select("[name=item][checked]")] == [key]
+    tab.press("Save", points="0.25")
+    assert shown(student, "disputes", "two") == 4.75
+    assert "A second thought." in follow(f"/staff/students/{number}/lessons/two", "Their answer to why").page.text
+
+
 def test_a_second_server_on_the_gradebook_is_refused(server):
     second = attnlab("serve", "--port=0", *server.options, cwd=server.home)
     assert (second.returncode > 0, "server is running" in second.stderr) == (True, True), second.stderr
