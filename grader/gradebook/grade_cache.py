@@ -16,6 +16,7 @@ from grader.results import as_mark
 _REMOVED = "removed"  # in place of the mark for a lesson that is dropped or deleted
 _NOTHING = "no work"  # in place of the mark of a student who has none on the lesson, whether or not it is due
 _EXCUSED = "EX"  # It adds nothing to a total, whatever it is out of.
+_NO_MARK = "no mark"  # as for work that is flagged, or that came after the release
 Place = tuple[int, str, bool]  # a student's number, a lesson's id, and whether it is the student's own view
 
 
@@ -119,12 +120,12 @@ def _announcement(mark: Mark) -> tuple[str, float] | None:
     is_blank = mark.result.status in ("missing", "not_attempted") and not mark.has_work
     if is_blank and not (mark.result.overridden or mark.result.excused):
         return _NOTHING, mark.result.max_score
-    return mark.result.shown or "no mark", mark.result.max_score
+    return mark.result.shown or _NO_MARK, mark.result.max_score
 
 
 def _move(place: Place, before: tuple[str, float], after: tuple[str, float]) -> Iterator[Move]:
     (student, lesson, released), (old, old_maximum), (new, maximum) = place, before, after
-    if not old or {old, new} <= {_NOTHING, _REMOVED, "not taken"} or old == new == _EXCUSED:
+    if not old or {old, new} <= {_NOTHING, _REMOVED, "not taken"} or (old == new and old in (_EXCUSED, _NO_MARK)):
         return
     if maximum != old_maximum:
         yield Move(
