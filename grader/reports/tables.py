@@ -39,7 +39,7 @@ def _grades_row(row: StudentGrades, decisions: Sequence[str]) -> list[str]:
         row.student.name,
         *totals,
         *(cell.shown for cell in row.cells.values()),
-        " ".join(lesson for lesson, cell in row.cells.items() if cell.is_missing),
+        " ".join(lesson for lesson, cell in row.cells.items() if cell.status == "missing" and not cell.optional),
         " | ".join([*row.flags, *(f"{each} awaits marking." for each in row.awaiting)]),
         " | ".join(decisions),
     ]
