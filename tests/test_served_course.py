@@ -267,3 +267,13 @@ def test_the_copy_for_next_term_has_the_staff_and_the_shifted_dates_and_no_stude
     mark = server.graded("next-term", "one", within="/c/next")
     assert (mark["score"], newcomer.api("students/next-term").json()["lessons"]) == (mark["max_score"], {})
     assert marker.api("students/next-term", within="/c/weeks").status_code == 404
+
+
+def test_a_check_of_a_lesson_with_only_hidden_tests_says_so(tmp_path):
+    assert attnlab("new", tmp_path / "course").returncode == 0
+    server = Server(tmp_path, tmp_path / "course")
+    try:
+        answer = {"week_1.py": (tmp_path / "course/solutions/week_1.py").read_text()}
+        assert "has no self-check" in server.join("ann").ask("/lessons/week-1/check", files=answer).text
+    finally:
+        server.stop()
