@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import REFERENCE, rows, zipped
-from terms import FILE, RIGHT, WRONG, blackboard, decision_number, moodle
+from terms import FILE, PAST, RIGHT, WRONG, blackboard, decision_number, moodle
 
 from grader.cli.gradebooks import open_class
 from grader.cli.options import Place
@@ -194,3 +194,14 @@ def test_a_decision_for_the_class_holds_for_a_student_who_first_appears_in_a_lat
     term.adjust("--all", "--excuse")
     term.grade({"new.zip": zipped(dict([WEEK_2]))}, "--lesson", "5.4")
     assert term.marks() == {"a": "EX", "new": "EX"}
+
+
+def test_confirming_a_late_joiner_makes_no_zero_of_a_lesson_that_they_missed(term):
+    term.make_overdue()
+    Path("roster.csv").write_text("Username,Name\nann,Sample Ann\n")
+    term.grade({blackboard("ann", 3, year=PAST): RIGHT}, "--roster", "roster.csv")
+    later = {blackboard("fay", 3, "l5_4_similarity.py", PAST): REFERENCE["l5_4_similarity"]}
+    term.grade(later, "--lesson", "5.4")
+    assert "It covers L5.4." in term.adjust("fay", "--accept")
+    export = "Last Name,First Name,Username,Lab [Total Pts: 5 Score] |1\nAnn,Sample,ann,\nFay,Sample,fay,\n"
+    assert term.upload("blackboard", export, "--lesson", "5.3")[1] == {'"Ann"': '"5"'}

@@ -7,7 +7,7 @@ import itertools
 import pytest
 from helpers import REFERENCE, small_course, zipped
 from serving import Server, Tab, notices, parsed, secret_in, until
-from terms import FILE, PAST, RIGHT, WRONG, blackboard
+from terms import FILE, PAST, RIGHT, WRONG, blackboard, moodle
 
 _NUMBERS = itertools.count()
 DUE = f"{PAST}-03-04T22:00"  # The clocks change five days later.
@@ -256,6 +256,7 @@ def test_a_first_hand_in_after_the_release_is_no_zero_and_a_stale_tab_releases_n
     klass.first_page()
     klass.decide("after", "bonus", points=1)
     assert parsed(student.get("/marks")).select_one("td.number").text == "no mark yet"
+    assert student.api("students/after").json()["max_score"] == 0
     stale = klass.open("assignments")
     klass.open("assignments").press("Withdraw L5.3")
     assert "Nothing was released" in notices(stale.press("Release 1 newer for L5.3"))
@@ -296,3 +297,22 @@ def test_correcting_a_name_does_not_keep_a_student_whose_roster_is_undone(klass)
     klass.open(f"people/{klass.number('bob')}").press("Save", name="Bob Sample")
     klass.open("imports").press("Undo roster.csv")
     assert klass.grid() == {}
+
+
+def test_a_name_never_takes_the_row_of_a_student_with_that_id_and_untimed_work_shows_no_time(klass):
+    student = klass.join("zoe", name="Zoe Sample")
+    klass.download({moodle("Zoe Sample", 901): RIGHT}, same=None)
+    assert klass.grid() == {"901": ["5", "5"], "zoe": ["Missing", "0"]}
+    lines = '"Last Name","First Name","Username","Lab [Total Pts: 5 Score] |1"\n"Sample","Zoe","zoe",""'
+    page = klass.open("export").press("Make the file", {"template": ("lms.csv", lines)}, format="blackboard")
+    assert ("has 0 marks" in page.text, "fits the same row" in page.text) == (True, True)
+    klass.open(f"people/{klass.number('901')}").press("Join", **{"same-other": "zoe"})
+    assert "Handed in on your LMS" in student.get("/lessons/L5.3").text
+
+
+def test_a_corrected_id_that_someone_else_now_has_is_refused_to_its_first_holder(klass):
+    student = klass.join("first")
+    klass.open(f"people/{klass.number('first')}").press("Save", username="second")
+    assert student.api("students/first").json()["id"] == "second"
+    klass.add("first", name="Someone Else")
+    assert student.api("students/first").status_code == 403

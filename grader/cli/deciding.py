@@ -88,9 +88,16 @@ def decide_for_one(book: Gradebook, student: Enrolment, asked: Asked) -> list[st
     if decision.kind == "override" and len(lessons) > 1 and not asked.lessons:
         decision = replace(decision, kind="total")
     with book.writing():
-        decision = adjustments.record(book, student.pk, decision, lessons)
-        receipts = [_receipt(book, decision)]
-        if decision.kind == "accept" and grades_of(book, student.pk).is_in_doubt:
+        row, receipts = grades_of(book, student.pk, [book.lessons[id] for id in lessons]), []
+        is_confirmed = decision.kind == "accept" and row.is_in_doubt
+        if decision.kind == "accept" and not asked.lessons:  # Accepting a lesson with no work would make it a 0.
+            lessons = [id for id, cell in row.cells.items() if cell.flags or not cell.is_empty]
+            if not (lessons or is_confirmed):
+                raise UserError(f"{student} has no work to accept. To give a 0, use --override 0.")
+        if lessons:
+            decision = adjustments.record(book, student.pk, decision, lessons)
+            receipts.append(_receipt(book, decision))
+        if is_confirmed:
             confirmed = adjustments.record_about_person(book, student, replace(decision, kind="confirm"))
             receipts.append(f"They are also {describe(confirmed)}. {_receipt(book, confirmed)}")
     return [*_where_they_stand(book, student, describe(decision)), *receipts]

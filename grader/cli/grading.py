@@ -158,7 +158,10 @@ def _planned_download(
 def require_sound(plan: RosterPlan) -> None:
     """Refuse a roster of which any row would be left out, since a command has no preview to say so in."""
     if plan.roster.problem or plan.bad_rows:
-        title = plan.roster.problem or f"Nothing was taken in, because of these rows of {plan.roster.name}:"
+        title = (
+            plan.roster.problem
+            or f"Nothing was taken in, because of these rows of {plan.roster.name}. Mend or delete them:"
+        )
         raise UserError(printable("\n  ".join([title, *plan.bad_rows[:20]])))
 
 

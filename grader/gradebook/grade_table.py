@@ -14,6 +14,7 @@ from grader.course import Lesson
 from grader.gradebook import models
 from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
 from grader.gradebook.facts import WHOLE_CLASS, live_targets, section_key, with_joined
+from grader.gradebook.rules.marks import AFTER_THE_RELEASE
 from grader.gradebook.rules.records import Decision
 from grader.results import LessonResult, flags_by_lesson
 
@@ -297,7 +298,7 @@ class GradeTable:
         for lesson in self.counted:
             cell = cells[lesson.id]
             raw += cell.raw_score or 0.0
-            if not cell.excused and cell.status != "not_due":
+            if not (cell.excused or cell.status == "not_due" or AFTER_THE_RELEASE in cell.flags):
                 score, most = score + cell.score, most + cell.max_score
                 has_mark, has_flag = has_mark or cell.has_mark, has_flag or bool(cell.flags)
         has_total = has_mark and bool(score or not has_flag)  # A 0 that waits on a decision is no total.

@@ -122,8 +122,11 @@ def names_agree(first: str, second: str) -> bool:
     return is_spelt_from(first, second) or is_spelt_from(second, first)
 
 
-def match(people: Sequence[Identity], rows: Sequence[Account]) -> list[Fit]:
-    """No row is given to two people."""
-    fits = Listing(rows).fits(people)
+def match(people: Sequence[Identity], rows: Sequence[Account], others: Sequence[Identity] = ()) -> list[Fit]:
+    """No row is given to two people. Nor does a name get a row that anyone's id fits, even one of the `others`."""
+    listing = Listing(rows)
+    fits = listing.fits(people)
+    by_id = {fit.row for fit in (*fits, *listing.fits(others)) if not fit.by_name}
+    fits = [Fit(None, SAME_ROW) if fit.by_name and fit.row in by_id else fit for fit in fits]
     claims = Counter(fit.row for fit in fits)
     return [Fit(None, SAME_ROW) if fit.row is not None and claims[fit.row] > 1 else fit for fit in fits]

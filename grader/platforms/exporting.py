@@ -90,12 +90,12 @@ def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:
     if request.template and upload.column is None:
         export.remarks.append(f"{sheet.path.name} has no such column. If it is not meant to be new, check its name.")
     filler = _Filler(sheet, upload, points, export)
-    filler.add_marks(_candidates(grades, people, request.comments))
     absent = dict.fromkeys(people, _DROPPED)
     for row in grades:
         del absent[row.student.number]
         if row.handed_in_nothing:
             absent[row.student.number] = _not_due(row)
+    filler.add_marks(_candidates(grades, people, request.comments), [people[number] for number in absent])
     filler.add_the_absent(request.zeros, [(people[number], why) for number, why in absent.items()], _still_open(grades))
     export.data, export.count = filler.file(request.comments), len(filler.marks)
     return export
@@ -151,8 +151,8 @@ class _Filler:
     def _written(self, mark: float) -> str:
         return as_mark(mark).replace(".", self._decimal)
 
-    def add_marks(self, students: list[_Candidate]) -> None:
-        fits = match([student.person for student in students], [account for account, _ in self._listed])
+    def add_marks(self, students: list[_Candidate], absent: list[Identity]) -> None:
+        fits = match([student.person for student in students], [account for account, _ in self._listed], absent)
         for student, fit in zip(students, fits, strict=True):
             person, obstacle = student.person, student.obstacle
             if fit.row is None:

@@ -88,7 +88,9 @@ def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
     remarks = ["Your instructor adjusted the total."] if row.total_overridden else []
     if row.has_total and row.max_score != table.max_score:
         is_excused = any(row.cells[lesson.id].excused for lesson in table.counted)
-        why = "an excused lesson counts neither way" if is_excused else "some of your work is not due yet"
+        why = (
+            "an excused lesson counts neither way" if is_excused else "some of your work is not due or not released yet"
+        )
         remarks.append(f"Your total is out of {as_mark(row.max_score)}, not {as_mark(table.max_score)}, because {why}.")
     return StudentView(
         row.student.username,

@@ -66,6 +66,13 @@ class Receipt:
     files: list[str]
 
 
+@dataclass(frozen=True)
+class ListedReceipt(Receipt):
+    """An attempt as its student's pages list it."""
+
+    is_timed: bool  # Otherwise its LMS gave no time, and `received_at` is when staff took its download in.
+
+
 def body_of(request: HttpRequest, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(request.body, type=kind)
@@ -143,7 +150,7 @@ def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime)
     return _hand_in(here, lesson, files, helpers, at)
 
 
-def receipts(here: Visit, lesson: Lesson | None = None) -> list[Receipt]:
+def receipts(here: Visit, lesson: Lesson | None = None) -> list[ListedReceipt]:
     """List the member's hand-ins, and an LMS's that have the lesson's code; the latest to reach us first."""
     student = here.member.joined_to or here.member
     theirs = models.Submission.objects.filter(enrolment__in=list(with_joined([student.pk])), withdrawn=False)
@@ -157,12 +164,13 @@ def receipts(here: Visit, lesson: Lesson | None = None) -> list[Receipt]:
         for number, path in files.values_list("attempt", "path"):
             names[number].append(path)
     return [
-        Receipt(
+        ListedReceipt(
             number,
             student.username,
             here.book.lesson_ids[assignment],
-            Stamp("", time, zone).moment(here.book.zone) or received,
+            (moment := Stamp("", time, zone).moment(here.book.zone)) or received,
             names[number],
+            moment is not None,
         )
         for number, assignment, time, zone, received in rows
     ]

@@ -133,6 +133,7 @@ def apply_roster(
     def decide(kind: str, students: Collection[Student], other: Student | None = None) -> None:
         if students:
             reason, key = f"by the roster {plan.roster.name}", other.username if other else ""
+            reason += f", for {', '.join(each.username for each in students)}" if other else ""
             adjustment = models.Adjustment.objects.create(
                 klass_id=book.id,
                 kind=kind,

@@ -15,7 +15,7 @@ from grader.gradebook.rules.records import UNREAD, Decision, HandIn, MistakeRuli
 from grader.gradebook.rules.rubrics import Rubric
 from grader.results import LessonResult
 
-_AFTER_THE_RELEASE = "Their work came after the release. Release the newer hand-ins."
+AFTER_THE_RELEASE = "Their work came after the release. Release the newer hand-ins."
 _NEW_WORK = "New work came after the mark was set by hand, and that mark still stands. Accept, undo or replace it."
 
 
@@ -123,7 +123,7 @@ def released_mark_of(rules: LessonRules, facts: StudentFacts) -> Mark:
     is_settled = mark.has_work or mark.result.overridden or mark.result.excused
     if not is_settled and any(each.has_work for each in facts.hand_ins):  # Their mark is not 0: it is not shown yet.
         mark.result.score = 0.0
-        mark.result.flag(_AFTER_THE_RELEASE)
+        mark.result.flag(AFTER_THE_RELEASE)
     for hand_in in shown.hand_ins:
         if hand_in.held and hand_in.held[1] == mark.result.score and not mark.result.overridden:
             mark.result.score = hand_in.held[0]

@@ -37,7 +37,9 @@ function setUpWorkspace() {
     const chosen = files().filter((draft) => workspace.own.includes(draft.name) || !draft.isSaved);
     const answer = await ask(`${workspace.lesson}/${action}`, { files: texts(chosen) });
     isBusy = false;
-    const failed = action === "check" ? "Not checked." : "No receipt came, so it may NOT be handed in.";
+    const isRefused = answer.status >= 400 && answer.status < 500;
+    const unsent = isRefused ? "NOT handed in." : "No receipt came, so it may NOT be handed in.";
+    const failed = action === "check" ? "Not checked." : unsent;
     $("said").textContent = answer.error ? `${failed} ${answer.error}` : answer.said;
     $("said").className = answer.error ? "error" : "";
     return answer.error ? null : answer;

@@ -36,7 +36,8 @@ def submit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
 def student(request: HttpRequest, here: Visit, who: str) -> HttpResponse:
     member = here.member
     if not member.is_staff:
-        if who not in (member.username, (member.joined_to or member).username, person_of(request).login):
+        is_former_id = who == person_of(request).login and not here.book.enrolments().filter(username=who).exists()
+        if not (is_former_id or who in (member.username, (member.joined_to or member).username)):
             raise Refused(403, "A student can see only their own marks.")
         own = details_of(GradeTable(here.book, students=[member.student_number], released=True))
         return _json(without_secrets(own.result))

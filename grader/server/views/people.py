@@ -84,7 +84,8 @@ class _IdentityForm(Form):
 
 
 def _decide(here: Visit, member: Enrolment, kind: Kind, key: str = "", other: Enrolment | None = None) -> Decision:
-    return adjustments.record_about_person(here.book, member, Decision(kind, "", here.author, key=key), other)
+    reason = f"They were also in the class as {member}." if other else ""  # It is listed on the other's page.
+    return adjustments.record_about_person(here.book, member, Decision(kind, reason, here.author, key=key), other)
 
 
 def _press(here: Visit, action: str, member: Enrolment) -> str:
