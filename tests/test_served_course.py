@@ -277,3 +277,13 @@ def test_a_check_of_a_lesson_with_only_hidden_tests_says_so(tmp_path):
         assert "has no self-check" in server.join("ann").ask("/lessons/week-1/check", files=answer).text
     finally:
         server.stop()
+
+
+def test_an_answer_that_came_after_the_release_is_not_said_to_be_missing(server):
+    server.instructor.open("/staff/assignments/two").press("Save", asks_questions="yes")
+    server.release("two")
+    student = server.join("answers-later")
+    student.api("lessons/two/submit", {"two.py": TWO, "two.md": "## why\n\nBecause.\n"}).raise_for_status()
+    server.graded("answers-later", "two")
+    page = student.get("/marks").text
+    assert ("no mark yet" in page, "No answer was found" in page) == (True, False)

@@ -263,6 +263,16 @@ def test_a_first_hand_in_after_the_release_is_no_zero_and_a_stale_tab_releases_n
     assert student.api("students/after").json()["lessons"] == {}
 
 
+def test_points_for_a_regrade_are_recorded_as_they_were_given(klass):
+    student = klass.join("disputes")
+    klass.hand_in(student, WRONG)
+    klass.first_page()
+    klass.open("assignments").press("Release L5.3")
+    student.open("/marks").press("Ask", text="A sample.")
+    assert "0.6 → 5" in notices(klass.open("regrades").press("Send the answer", text="So it is.", points=5))
+    assert "4.4 given back" in klass.open("history").page.text
+
+
 def test_a_student_is_told_only_of_the_decisions_that_still_hold(klass):
     student = klass.join("told")
     klass.set_due()

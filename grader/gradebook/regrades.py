@@ -74,6 +74,7 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
             grade_cache.refresh(book, [student], [lesson])
             return []
         before = _staffs_and_students(book, student, lesson)
+        points = min(points, _lost(book, request) or points)
         decision = Decision(
             "points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id
         )
@@ -85,6 +86,17 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
         return [f"The mark that they see: {before[1]} → {after[1]}. Their newer hand-in keeps its own mark."]
     why = "it is set by hand, or rests on another attempt, or that function lost nothing"
     return [f"Their present mark did not move: {why}."]
+
+
+def _lost(book: Gradebook, request: models.RegradeRequest) -> float:
+    """Return what the disputed function lost in the disputed attempt."""
+    lesson = book.lessons[request.assignment.lesson]
+    counted = (
+        details_of(GradeTable(book, [lesson], students=[request.enrolment.student_number])).marks[lesson.id].counted
+    )
+    disputed = (x.result for x in (counted.candidates if counted else ()) if x.hand_in.attempt == request.attempt_id)
+    checks = [check for result in disputed if result for check in result.checks_of(request.item)]
+    return round(sum(each.max_score - each.score for each in checks), 2)
 
 
 def _staffs_and_students(book: Gradebook, student: int, lesson: str) -> list[str]:

@@ -13,7 +13,7 @@ from grader.gradebook.decision_text import describe
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import StudentDetails
 from grader.gradebook.models import LineComment
-from grader.gradebook.rules.marks import Mark
+from grader.gradebook.rules.marks import AFTER_THE_RELEASE, Mark
 from grader.gradebook.rules.records import Decision
 from grader.reports.feedback import Part, parts_of
 from grader.results import CheckResult, LessonResult, Place, StudentResult, as_mark
@@ -129,13 +129,14 @@ def without_secrets(result: StudentResult) -> StudentResult:
 
 def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> LessonView:
     mark, cell, sources = student.marks[lesson.id], student.grades.cells[lesson.id], student.sources[lesson.id]
-    parts = [] if cell.left_out or cell.status == "not_due" else parts_of(mark.result)
+    has_nothing_to_show = cell.status == "not_due" or AFTER_THE_RELEASE in cell.flags
+    parts = [] if cell.left_out or has_nothing_to_show else parts_of(mark.result)
     decided = [*_told(mark), *mark.bonuses]
     comments = student.comments[lesson.id]
     on_this_code = [each for each in comments if each.code_digest == code_digest(sources.get(each.module, ""))]
     about_files = mark.counted.file_flags if mark.counted else []
     waived = mark.counted.chosen.late.note if mark.counted and (cell.excused or cell.overridden) else None
-    notes = [each for each in mark.result.notes if each != waived] if cell.status != "not_due" else []
+    notes = [each for each in mark.result.notes if each != waived and not has_nothing_to_show]
     places = {place for part in parts for failure in part.failures for place in failure.places}
     return LessonView(
         lesson.id,
@@ -147,7 +148,7 @@ def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> Less
         cell.max_score,
         [*(f"By your instructor: {describe(each)}." for each in decided), *_credit(mark), *notes, *about_files],
         parts,
-        [] if cell.status == "not_due" else list(_answers(mark)),
+        [] if has_nothing_to_show else list(_answers(mark)),
         {f"{module}.py": list(numbered(module, text, places, on_this_code)) for module, text in sources.items()},
         [
             *(Remark(each.function, each.comment) for each in mark.rulings if each.comment),

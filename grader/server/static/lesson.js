@@ -38,7 +38,7 @@ function setUpWorkspace() {
     const answer = await ask(`${workspace.lesson}/${action}`, { files: texts(chosen) });
     isBusy = false;
     const isRefused = answer.status >= 400 && answer.status < 500;
-    const unsent = isRefused ? "NOT handed in." : "No receipt came, so it may NOT be handed in.";
+    const unsent = isRefused ? "No receipt." : "No receipt came, so it may NOT be handed in.";
     const failed = action === "check" ? "Not checked." : unsent;
     $("said").textContent = answer.error ? `${failed} ${answer.error}` : answer.said;
     $("said").className = answer.error ? "error" : "";

@@ -95,7 +95,7 @@ def marks_page(request: HttpRequest, here: Visit, status: int = 200) -> HttpResp
     later = {each.lesson for each in work.receipts(here) if (each.lesson, each.receipt) not in shown}
     if waiting := [lesson.id for lesson in table.lessons if lesson.id in later]:
         messages.info(
-            request, f"Your latest hand-in of {', '.join(waiting)} came after the release, and is not shown yet."
+            request, f"Your latest work on {', '.join(waiting)} came after the release, and is not shown yet."
         )
     items = [(lesson, item) for lesson, mark in own.marks.items() for item in items_of(mark)]
     context = {"view": student_view(table, own), "items": items, "title": here.book.row.title, "typed": request.POST}
