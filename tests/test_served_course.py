@@ -250,6 +250,16 @@ def test_a_restart_does_not_move_a_released_mark_that_rests_on_no_work(tmp_path,
         server.stop()
 
 
+def test_an_answer_that_came_after_the_release_is_not_said_to_be_missing(server):
+    server.instructor.open("/staff/assignments/two").press("Save", asks_questions="yes")
+    server.release("two")
+    student = server.join("answers-later")
+    student.api("lessons/two/submit", {"two.py": TWO, "two.md": "## why\n\nBecause.\n"}).raise_for_status()
+    server.graded("answers-later", "two")
+    page = student.get("/marks").text
+    assert ("no mark yet" in page, "No answer was found" in page) == (True, False)
+
+
 def test_the_copy_for_next_term_has_the_staff_and_the_shifted_dates_and_no_students(server):
     student, marker = server.join("this-term"), server.join("copier", "instructor")
     server.set_dates(["one"], **{"due-one": "2031-03-04T22:00"})
@@ -277,13 +287,3 @@ def test_a_check_of_a_lesson_with_only_hidden_tests_says_so(tmp_path):
         assert "has no self-check" in server.join("ann").ask("/lessons/week-1/check", files=answer).text
     finally:
         server.stop()
-
-
-def test_an_answer_that_came_after_the_release_is_not_said_to_be_missing(server):
-    server.instructor.open("/staff/assignments/two").press("Save", asks_questions="yes")
-    server.release("two")
-    student = server.join("answers-later")
-    student.api("lessons/two/submit", {"two.py": TWO, "two.md": "## why\n\nBecause.\n"}).raise_for_status()
-    server.graded("answers-later", "two")
-    page = student.get("/marks").text
-    assert ("no mark yet" in page, "No answer was found" in page) == (True, False)
