@@ -46,7 +46,9 @@ def test_a_student_with_an_extension_and_no_work_is_not_missing_and_gets_no_zero
     files = {blackboard("a", 4, year=PAST): RIGHT, blackboard("a", 4, SECOND_FILE, PAST): SECOND}
     term.grade(files, "--lesson", "5.3", "--lesson", "5.4", "--roster", "roster.csv")
     assert term.upload("blackboard", EXPORT, "--zeros")[1] == {'"a"': '"10"', '"b"': '"0"', '"c"': '"0"'}
-    for decision in (["--extend", "2999-01-01"], ["--accept"], ["--bonus", "1", "--lesson", "5.3"]):
+    assert "no work to accept" in term.adjust("b", "--accept", exits=2)
+    accept = ["--accept", "--lesson", "5.3", "--lesson", "5.4"]
+    for decision in (["--extend", "2999-01-01"], accept, ["--bonus", "1", "--lesson", "5.3"]):
         term.adjust("b", *decision)
         said, marks = term.upload("blackboard", EXPORT, "--zeros")
         assert (marks, "b: L5.3, L5.4 is not due for them yet" in said) == ({'"a"': '"10"', '"c"': '"0"'}, True)
