@@ -13,8 +13,8 @@ from grader.gradebook.database import batches
 from grader.gradebook.facts import live_targets
 from grader.gradebook.models import Enrolment
 from grader.intake.records import CANVAS, LTI, ROSTER, STAFF
+from grader.intake.roster_file import MAX_ID_LENGTH
 
-MAX_ID = 200
 LISTING_SYSTEMS = ROSTER, STAFF, LTI  # These say that someone is in the class. A download only says that work came.
 _DERIVED = ["username", "name", "email", "sections", "groups", "status", "joined_to_id", "listed", "doubt"]
 
@@ -22,8 +22,8 @@ _DERIVED = ["username", "name", "email", "sections", "groups", "status", "joined
 def checked_id(text: str) -> str:
     """Return an id as it was typed, without the spaces around it."""
     text = text.strip()
-    if not text or len(text) > MAX_ID or not text.isprintable():
-        raise UserError(f"An id must have from 1 to {MAX_ID} characters, all of them printable.")
+    if not text or len(text) > MAX_ID_LENGTH or not text.isprintable():
+        raise UserError(f"An id must have from 1 to {MAX_ID_LENGTH} characters, all of them printable.")
     return text
 
 
