@@ -55,3 +55,35 @@ def assert_smollm2_is_transformers(bot):
     # Each new token is their favourite after the ones before it, so their greedy text is the same.
     assert text[0, -50:].tolist() == expected[0, -51:-1].argmax(-1).tolist()
     return logits.device
+
+
+@torch.no_grad()
+def assert_random_model_is_transformers(family, folder):
+    """The same comparison with no download: a published model's shape, with random weights. Gives the device."""
+    import transformers
+    from tokenizers import Tokenizer, models
+
+    torch.manual_seed(0)
+    if family == "gpt2":
+        config = transformers.GPT2Config(n_layer=6)
+    else:
+        sizes = {"vocab_size": 49152, "hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30}
+        heads = {"num_attention_heads": 9, "num_key_value_heads": 3}
+        config = transformers.LlamaConfig(rms_norm_eps=1e-5, tie_word_embeddings=True, **sizes, **heads)
+    theirs = transformers.AutoModelForCausalLM.from_config(config).eval()
+    theirs.save_pretrained(folder)
+    Tokenizer(models.BPE()).save(str(folder / "tokenizer.json"))
+    prompt = torch.randint(1000, (1, 12), device=pretrained.DEVICE)
+    if family == "gpt2":
+        model = pretrained.load(GPT, MultiHeadAttention, folder).model
+        text = generate(model, prompt, 20)
+        logits = model(text)[0]
+    else:
+        model = pretrained.load_smollm2(capstone_chat, rope, grouped_attention, folder).model
+        new = capstone_chat.generate_cached(model, prompt, 20, [KVCache() for _ in model.blocks])
+        text = torch.cat([prompt, new], 1)
+        logits = model(text)
+    expected = theirs.to(pretrained.DEVICE)(text).logits
+    assert_close(logits, expected, atol=1e-3, rtol=0)
+    assert text[0, -20:].tolist() == expected[0, -21:-1].argmax(-1).tolist()
+    return logits.device

@@ -1,6 +1,8 @@
 """A function is not charged in full for the mistakes of the student's own helper, and its own are still found."""
 
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -125,6 +127,12 @@ def test_a_child_can_ask_only_for_a_replaced_helper_on_numbers(judge, call):
     sound = SoundHelpers(judge.suite, [Diagnosis("L5.5", "softmax", {})], judge.suite.subjects("L5.5")["softmax"])
     assert "cannot stand in" in sound.answer(call).raised.message
     assert sound.fell_short
+
+
+def test_a_retry_that_runs_out_of_time_is_flagged(judge, monkeypatch):
+    monkeypatch.setattr("grader.judging.sound_helpers.time", SimpleNamespace(monotonic=count(0, 1000).__next__))
+    result = grade(judge, "L5.5", reference_with("L5.5", ODD_SOFTMAX))
+    assert "with right helpers took too long" in result.flags[0]
 
 
 def test_a_course_can_turn_it_off():

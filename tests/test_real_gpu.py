@@ -1,12 +1,18 @@
 """The GPU suite: `make gpu-test`."""
 
+import os
 from contextlib import closing
 
 import pytest
 import torch
 from device_cases import CASES, lands_on
 from helpers import COURSE, LEVEL_6, REFERENCE, STARTERS, edited, grade, share, told
-from real_models import assert_gpt2_is_transformers, assert_smollm2_is_transformers, load_chatbot
+from real_models import (
+    assert_gpt2_is_transformers,
+    assert_random_model_is_transformers,
+    assert_smollm2_is_transformers,
+    load_chatbot,
+)
 from test_sandbox import answer_only_after
 
 from grader.authoring import samples
@@ -20,6 +26,7 @@ pytestmark = [
     pytest.mark.gpu,
     pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU: the GPU suite did not run"),
 ]
+needs_the_hub = pytest.mark.skipif(os.environ.get("HF_HUB_OFFLINE") == "1", reason="published weights need a download")
 
 
 @pytest.fixture(scope="module")
@@ -99,10 +106,17 @@ def test_a_tensor_that_is_too_large_on_cuda_alone_is_seen(cuda_judge):
     assert (failed.id, "your largest has" in failed.evidence.yours) == ("device", True)
 
 
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_a_model_with_random_weights_is_loaded_onto_the_gpu_and_agrees_with_transformers(family, tmp_path):
+    assert assert_random_model_is_transformers(family, tmp_path).type == "cuda"
+
+
+@needs_the_hub
 def test_gpt2_is_loaded_onto_the_gpu_and_agrees_with_transformers():
     assert assert_gpt2_is_transformers().type == "cuda"
 
 
+@needs_the_hub
 def test_smollm2_is_loaded_onto_the_gpu_agrees_with_transformers_and_chats():
     assert assert_smollm2_is_transformers(load_chatbot()).type == "cuda"
 

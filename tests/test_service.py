@@ -294,10 +294,11 @@ def test_a_call_gives_its_result_from_another_process(service):
     ("call", "reason"),
     [
         ((int, "seven"), "ValueError"),
-        ((sum, range(10**15)), "after 1 s of CPU time"),
+        ((exec, "while True: pass", {}), "after 1 s of CPU time"),
+        ((sum, range(10**15)), "process ended"),
         ((bytearray, 2**33), "GB of memory"),
-        ((os._exit, 3), "code 3"),
-        ((open, os.devnull), "pickle"),
+        ((os._exit, 3), "process ended"),
+        ((open, os.devnull), "process ended"),
     ],
 )
 def test_a_call_that_fails_gives_a_fault_and_spoils_no_other(service, call, reason):

@@ -204,6 +204,7 @@ def test_a_closed_lesson_takes_work_only_from_those_with_an_extension(klass):
 
 
 def test_one_sign_in_reaches_two_classes_but_never_by_another_instructors_link(server, klass):
+    klass.teacher = server.instructor
     student, second = klass.join("twice", name="Sample Twice"), Class(server)
     colleague, second.teacher = second.teacher, server.instructor  # The first instructor teaches both.
     second.roster("ID,Name\ntwice,Sample Twice\n")
@@ -214,6 +215,23 @@ def test_one_sign_in_reaches_two_classes_but_never_by_another_instructors_link(s
     holder = server.visitor().sign_in(link)
     assert [holder.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [404, 200]
     assert student.get(f"{klass.home}/lessons").status_code == 200
+
+
+def test_an_instructor_who_used_a_students_link_never_reaches_their_later_classes(server, klass):
+    snooper, password = klass.join("watched", name="Sample Watched"), "a sample phrase"
+    snooper.send_form("/account", action="password", new_password1=password, new_password2=password)
+    link = secret_in(klass.open(f"people/{klass.number('watched')}").press("New link"))
+    student, second = server.visitor().sign_in(link), Class(server)
+    snooper.token, second.teacher = student.token, server.instructor
+    link = secret_in(second.add("watched", name="Sample Watched"))
+    assert snooper.get(f"{second.home}/lessons").status_code == 404
+
+    added = student.open(link).press("That is me: add this class")
+    assert "other browsers are signed out" in notices(added)
+    assert [student.get(f"{each.home}/lessons").status_code for each in (klass, second)] == [200, 200]
+    assert snooper.get(f"{second.home}/lessons").url.path == "/sign-in"
+    assert snooper.api("students/watched", within=second.home).status_code == 401
+    assert snooper.send_form("/sign-in", login="watched", password=password).status_code == 401
 
 
 def test_signing_someone_out_ends_their_browser_and_token_and_keeps_their_work(klass):

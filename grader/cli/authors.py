@@ -96,7 +96,7 @@ def verify(
     from grader.course import find_course
     from grader.diagnosis.catalogue import Catalogue
     from grader.judging.judge import Settings
-    from grader.sandbox.libraries import course_libraries
+    from grader.sandbox.libraries import uses_torch
     from grader.student import terminal
     from grader.student.devices import device_line
 
@@ -112,7 +112,7 @@ def verify(
     click.echo(f"Tried {right}, the starters and {report.entries} known mistakes.")
     if unplaced := Catalogue(course).unplaced:
         click.echo(f"Left out the known mistakes of {', '.join(sorted(unplaced))}, which no lesson grades.")
-    if "torch" in course_libraries(course):
+    if uses_torch(course):
         click.echo(device_line({report.gpu}))
     if report.entries:
         click.echo(f"\nPass the self-check, but fail the hidden checks ({len(report.hidden_only)}):")

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from grader.gradebook import models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.facts import WHOLE_CLASS, live_targets, section_key, with_joined
-from grader.gradebook.grade_table import Student
+from grader.gradebook.grade_rows import Student
 from grader.gradebook.rules.records import Decision
 from grader.results import as_mark
 

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Aggregate, Q, TextField
 from django.utils import timezone
@@ -13,10 +12,9 @@ from django.utils import timezone
 from grader.course import Lesson
 from grader.gradebook import models
 from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
-from grader.gradebook.facts import WHOLE_CLASS, live_targets, section_key, with_joined
+from grader.gradebook.grade_rows import Cell, Student, StudentGrades
 from grader.gradebook.rules.marks import AFTER_THE_RELEASE
-from grader.gradebook.rules.records import Decision
-from grader.results import LessonResult, flags_by_lesson
+from grader.gradebook.total_overrides import TotalOverride, total_overrides
 
 NOT_LISTED = "No roster lists them"
 # These columns decide how a cell reads and what it adds to a total.
@@ -26,92 +24,6 @@ _MARK_COLUMNS = (
 )
 # Cells share these, which stay empty, so that the garbage collector has fewer objects to look over.
 _NO_DETAIL: dict[str, Any] = {"mistakes": [], "checks": [], "notes": [], "lacks": [], "sources": {}}
-
-
-class Student(NamedTuple):
-    """The columns of a student's enrolment that tables show."""
-
-    number: int
-    username: str
-    name: str
-    email: str
-    sections: list[str]
-    listed: bool
-    doubt: str
-
-    def __str__(self) -> str:
-        return f"{self.username} {self.name}".strip()
-
-
-class Cell(LessonResult, kw_only=True):
-    """One student's mark for one lesson, without the checks behind it."""
-
-    has_work: bool = False
-    pending: bool = False
-    accepted: bool = False
-    late_percent: float | None = None
-    untimed: bool = False
-    extended: bool = False
-    deadline: datetime | None = None  # theirs, with any extension
-    submission: int | None = None
-    revision: int = 0
-
-    @property
-    def is_missing(self) -> bool:
-        """Whether required work is overdue, and nobody has decided anything about that."""
-        return self.status == "missing" and not (self.optional or self.excused or self.overridden or self.accepted)
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether there is nothing here to mark or to upload."""
-        return not self.excused and (self.left_out or self.status == "not_due" or self.is_missing)
-
-    @property
-    def needs_review(self) -> bool:
-        return bool(self.flags) and not self.pending
-
-
-@dataclass
-class StudentGrades:
-    """One row of the table."""
-
-    student: Student
-    cells: dict[str, Cell]  # by lesson
-    score: float
-    max_score: float  # of the lessons that count for them
-    raw_score: float
-    has_total: bool  # False while nothing of theirs has a mark, or all is excused
-    total_overridden: bool
-    own_flags: list[str]  # about who they are, or their total
-    is_in_doubt: bool = False  # One of those is about who they are.
-
-    @property
-    def flags(self) -> list[str]:
-        return [*flags_by_lesson(dict(self.cells)), *self.own_flags]
-
-    @property
-    def awaiting(self) -> list[str]:
-        return [f"{lesson} {question}" for lesson, cell in self.cells.items() for question in cell.awaiting]
-
-    @property
-    def handed_in_nothing(self) -> bool:
-        """Whether they owe some lesson, and have no work and no mark on any. An excusal alone is not work."""
-        cells = [cell for cell in self.cells.values() if cell.has_work or not cell.excused]
-        return not self.total_overridden and bool(cells or not self.cells) and all(cell.is_empty for cell in cells)
-
-    @property
-    def percent(self) -> float | None:
-        """Their total as a percentage, if they are among those whom the class's mean and median cover."""
-        if not (self.has_total and self.max_score) or self.handed_in_nothing:
-            return None
-        return 100 * self.score / self.max_score
-
-
-@dataclass(frozen=True)
-class _TotalOverride:
-    decision: Decision
-    lessons: list[str]
-    is_outdated: bool  # One of those lessons was adjusted afterwards.
 
 
 class GradeTable:
@@ -189,7 +101,7 @@ class GradeTable:
     def rows(self) -> list[StudentGrades]:
         cells, blanks = self._cells(), {lesson.id: self._blank(lesson) for lesson in self.lessons}
         has_roster = models.Import.objects.filter(klass=self.book.id, kind=models.Import.ROSTER, undone=None).exists()
-        totals = self._total_overrides()
+        totals = total_overrides(self.book, self._chosen)
         return [
             self._row(each, blanks | cells.get(each.number, {}), totals.get(each.number), has_roster)
             for each in self.students
@@ -260,38 +172,8 @@ class GradeTable:
             self._note_if_not_due(lesson, cell)
         return lesson, cell
 
-    def _total_overrides(self) -> dict[int, _TotalOverride]:
-        """Load the latest override of the total for each of the few students who have one."""
-        decisions = models.Adjustment.objects.filter(klass=self.book.id, kind="total").values("id")
-        targets = live_targets().filter(adjustment__in=decisions).select_related("adjustment", "enrolment")
-        latest: dict[int, list[Any]] = {}
-        for target in targets.order_by("adjustment", "id"):
-            own = latest.get(student := target.enrolment.student_number, [])
-            latest[student] = [*own, target] if own and own[0].adjustment_id == target.adjustment_id else [target]
-        return {
-            student: self._total_override(own)
-            for student, own in latest.items()
-            if self._chosen is None or student in self._chosen
-        }
-
-    def _total_override(self, targets: list[Any]) -> _TotalOverride:
-        adjustment, numbers = targets[0].adjustment, [each.assignment_id for each in targets]
-        student = targets[0].enrolment.joined_to or targets[0].enrolment
-        own, sections = list(with_joined([student.pk])), {WHOLE_CLASS, *map(section_key, student.sections)}
-        later = live_targets().filter(
-            Q(enrolment__in=own) | Q(enrolment=None),
-            assignment__in=numbers,
-            adjustment__gt=adjustment.pk,
-            adjustment__kind__in=["override", "bonus", "points", "excuse"],
-        )
-        whom = later.values_list("enrolment", "adjustment__section")
-        was_adjusted = any(enrolment or section_key(section) in sections for enrolment, section in whom)
-        marks = models.AnswerMark.objects.filter(enrolment__in=own, assignment__in=numbers, made__gt=adjustment.made)
-        decision = Decision("total", points=adjustment.points, out_of=adjustment.out_of)
-        return _TotalOverride(decision, [self.book.lesson_ids[n] for n in numbers], was_adjusted or marks.exists())
-
     def _row(
-        self, student: Student, cells: dict[str, Cell], total: _TotalOverride | None, has_roster: bool
+        self, student: Student, cells: dict[str, Cell], total: TotalOverride | None, has_roster: bool
     ) -> StudentGrades:
         score = most = raw = 0.0
         has_mark = has_flag = False
@@ -310,7 +192,7 @@ class GradeTable:
             row.own_flags.append(f"{doubt}. Say who they are, or confirm that they are in this class.")
         return row
 
-    def _override_total(self, row: StudentGrades, total: _TotalOverride) -> None:
+    def _override_total(self, row: StudentGrades, total: TotalOverride) -> None:
         """The override was decided for the lessons of that moment, and says nothing of any other choice of them."""
         if set(total.lessons) != {lesson.id for lesson in self.counted}:
             if row.cells.keys() & set(total.lessons):

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from grader.gradebook import models
 from grader.gradebook.database import batches
 from grader.gradebook.facts import Facts
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.packing import unpack
 from grader.gradebook.reading import Contents
 from grader.gradebook.rules.marks import Mark, mark_of, released_mark_of

@@ -12,7 +12,8 @@ from grader.gradebook import grade_cache
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import Directory
 from grader.gradebook.database import batches
-from grader.gradebook.grade_table import GradeTable, Student
+from grader.gradebook.grade_rows import Student
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.marking import Question, Verdict, question_of
 from grader.gradebook.rules.answers import Answer, answer_digest
 from grader.gradebook.typed_values import read_mark

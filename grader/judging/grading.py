@@ -51,6 +51,7 @@ class Grading:
     runner: Runner
     gpu: Runner | None = None
     sound_helpers: dict[tuple[str, str], SoundHelpers] = field(default_factory=dict)  # by lesson and caller
+    unfinished_retries: set[tuple[str, str]] = field(default_factory=set)  # likewise
     _cards: dict[str, dict[str, Scorecard]] = field(default_factory=dict)  # by lesson, then by attempted function
     _skipped: dict[str, list[Skipped]] = field(default_factory=dict)
     _diagnoses: dict[tuple[str, str], Diagnosis] = field(default_factory=dict)
@@ -148,6 +149,8 @@ class Grading:
         load_with(sound, self.runner, self.work.load_request(lesson))
         known = [each for each in card.verdicts.values() if each.is_flawless and each.case not in subject.form_cases]
         mended = self.try_subject(lesson, subject, known)
+        if sound.ran_out_of_time:
+            self.unfinished_retries.add((lesson.id, subject.name))
         is_worse = any(card.holds(form.id) and not mended.holds(form.id) for form in subject.forms)
         return None if is_worse or sound.fell_short or mended.banned else mended
 
@@ -224,6 +227,8 @@ class Grading:
         return CheckResult(*about, "failed", earned, worth, causes, shown)
 
     def _flag(self, result: LessonResult, lesson: Lesson, diagnosis: Diagnosis) -> None:
+        if (lesson.id, diagnosis.name) in self.unfinished_retries:
+            result.flag(f"Trying {diagnosis.name} with right helpers took too long, so its mark may be too low.")
         if LACKS_LIBRARY.id in diagnosis.cause_ids:
             lacks = sorted(set().union(*self._lacking(lesson, self._scorecards(lesson)[diagnosis.name]).values()))
             result.lacks = sorted({*result.lacks, *lacks})

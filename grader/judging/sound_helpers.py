@@ -30,9 +30,15 @@ class SoundHelpers:
         supplied = [each for each in caller.form_cases[0].given if isinstance(each, Supplied)]
         self._supplied = {Other(each.name): each for each in supplied}
         self._seconds_left = suite.course.manifest.limits.wall_seconds  # of the reference's time
+        self._has_started = False
         self.functions = list(self._lessons)
         self.replaced = replaced
         self.fell_short = False  # a call could not be answered, so the caller's failures prove nothing
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        """Whether it fell short by the clock, which a busy machine can cause. No mark may silently rest on that."""
+        return self.fell_short and self._seconds_left <= 0
 
     @classmethod
     def among(
@@ -80,7 +86,9 @@ class SoundHelpers:
         if lesson and self._seconds_left > 0 and not self.fell_short and are_allowed:
             began = time.monotonic()
             (outcome,) = self._suite.on_reference(lesson, [self._script(lesson, call)])
-            self._seconds_left -= time.monotonic() - began
+            if self._has_started:  # The first call may have had to start the reference's process.
+                self._seconds_left -= time.monotonic() - began
+            self._has_started = True
             # An error outside the reference's lines is about an argument or a layer that only the student's has.
             if outcome.raised and outcome.raised.frames and not outcome.exhausted:
                 return Outcome(raised=replace(outcome.raised, frames=[]))

@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from grader.course.text import Decoded
@@ -99,20 +99,20 @@ def _feedback_name(names: Sequence[str]) -> str | None:
     return next((name for suffix in _FEEDBACK_KINDS for name in files if name.casefold().endswith(suffix)), None)
 
 
-def _feedback_file(name: str, page: str, text: str) -> bytes:
+def _feedback_file(name: str, page: Callable[[], str], text: Callable[[], str]) -> bytes:
     match PurePosixPath(name).suffix.casefold():
         case ".html":
-            return page.encode()
+            return page().encode()
         case ".zip":
-            return zipped({"feedback.html": page.encode()})
+            return zipped({"feedback.html": page().encode()})
         case ".py":
-            return f"{textwrap.indent(text, '# ', lambda line: True)}\n".encode()
+            return "".join(f"# {line}\n" for line in text().splitlines()).encode()
         case ".ipynb":
-            cell = {"cell_type": "markdown", "metadata": {}, "source": textwrap.indent(text, "    ")}
+            cell = {"cell_type": "markdown", "metadata": {}, "source": textwrap.indent(text(), "    ")}
             return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
         case ".md":
-            return textwrap.indent(text, "    ").encode()
-    return text.encode()
+            return textwrap.indent(text(), "    ").encode()
+    return text().encode()
 
 
 GRADEBOOK = Lms(_plan, "Grades → Export", "Grades → Import", _sheet_of)

@@ -8,7 +8,8 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.facts import Facts
-from grader.gradebook.grade_table import GradeTable, MarksTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable, MarksTable
 from grader.gradebook.mark_details import with_details
 from grader.intake.identity import Identity, Listing, match
 from grader.intake.records import ANONYMOUS

@@ -70,6 +70,6 @@ FEEDBACK = Returns(
     (MOODLE,),
     _feedback_name,
     "the download gave their work no number",
-    lambda name, page, text: page.encode(),
+    lambda name, page, text: page().encode(),
     "the assignment's submissions → Upload multiple feedback files in a zip (switch on Feedback files first)",
 )

@@ -1,6 +1,7 @@
 """Makes the zip of feedback that an LMS hands back to each student. It knows them by the names in its download."""
 
 from collections import defaultdict
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -32,7 +33,7 @@ def export_feedback(grades: GradeTable, lms: Returns) -> Export:
             )
     for name, members in readers.items():
         if view := _common_view(members[0][0], [view for *_, view in members]):
-            files[name] = lms.contents(name, feedback_page(grades.book.course, view), as_text(view))
+            files[name] = lms.contents(name, partial(feedback_page, grades.book.course, view), partial(as_text, view))
         else:
             why = "their whole group would get the file, and its members' feedback differs. Send their own page"
             export.left_out += [f"{who}: {why}" for _, who, view in members if view]

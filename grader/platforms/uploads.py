@@ -76,13 +76,13 @@ class Returns:
     systems: tuple[str, ...]
     name_for: Callable[[Sequence[str]], str | None]  # from an attempt's names in the download
     nameless: str  # why there may be none
-    contents: Callable[[str, str, str], bytes]  # from that name, the page, and the same as plain text
+    contents: Callable[[str, Callable[[], str], Callable[[], str]], bytes]  # from that name, and the page or its text
     send_it: str
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
     data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
     return data.getvalue()

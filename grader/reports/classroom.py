@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.gradebook.class_findings import class_findings
-from grader.gradebook.grade_table import Cell
+from grader.gradebook.grade_rows import Cell
 from grader.reports.summary import Summary
 from grader.results import as_mark
 from grader.student.failure import printable

@@ -15,7 +15,8 @@ from grader.gradebook import models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_findings import class_findings
 from grader.gradebook.decision_text import decisions_in_force
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import with_details
 from grader.judging.digests import digest
 from grader.reports.similar_code import last_comparison

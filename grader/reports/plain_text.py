@@ -24,8 +24,8 @@ def _lesson(lesson: LessonView, brief: bool) -> Iterator[str]:
     for part in lesson.parts:
         yield from _part(lesson.id, part, brief)
     yield from (f"From staff, on {each.about}: {each.text}" for each in lesson.comments)
-    for lines in lesson.files.values():
-        yield from (f"From staff, on {line.text.strip()}: {text}" for line in lines for text in line.comments)
+    for listing in lesson.files.values():
+        yield from (f"From staff, on {listing.lines[line - 1].strip()}: {text}" for line, text in listing.comments)
     for answer in lesson.answers:
         earned = "awaits marking" if answer.score is None else f"{as_mark(answer.score)} / {as_mark(answer.max_score)}"
         yield f"Written answer {answer.id}: {earned}"

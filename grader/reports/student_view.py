@@ -1,33 +1,20 @@
 """All that a student is shown of their marks. These types have no place for hidden evidence, a flag or a reason."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.course import Course, Lesson
+from grader.course import Lesson
 from grader.gradebook.comments import code_digest
 from grader.gradebook.decision_text import describe
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import StudentDetails
-from grader.gradebook.models import LineComment
 from grader.gradebook.rules.marks import AFTER_THE_RELEASE, Mark
 from grader.gradebook.rules.records import Decision
 from grader.reports.feedback import Part, parts_of
-from grader.results import CheckResult, LessonResult, Place, StudentResult, as_mark
-from grader.sandbox.libraries import course_libraries
-from grader.source.parsing import CELL_MARKER
-
-_USES_TORCH: dict[Path, bool] = {}  # by the folder of a version, which never changes
-
-
-class CodeLine(NamedTuple):
-    number: int | None  # within its cell, in a notebook; None for the line that names a cell
-    text: str
-    at_fault: bool
-    comments: list[str]  # by staff
+from grader.reports.listings import Listing
+from grader.results import CheckResult, LessonResult, StudentResult, as_mark
 
 
 class Remark(Struct, frozen=True):
@@ -66,7 +53,7 @@ class LessonView(Struct, frozen=True):
     remarks: list[str]
     parts: list[Part]
     answers: list[AnswerView]
-    files: dict[str, list[CodeLine]]
+    files: dict[str, Listing]
     comments: list[Remark]
     requests: list[RequestView]
 
@@ -100,15 +87,8 @@ def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
         remarks,
         not (row.flags or row.awaiting),
         [_lesson(each, student, table.why_outside_total(each)) for each in table.lessons],
-        student.gpus if uses_torch(table.book.written) else None,
+        student.gpus if table.book.uses_torch else None,
     )
-
-
-def uses_torch(course: Course) -> bool:
-    """Say whether a class's copy of its course has any use for a GPU."""
-    if course.root not in _USES_TORCH:
-        _USES_TORCH[course.root] = "torch" in course_libraries(course)
-    return _USES_TORCH[course.root]
 
 
 def without_secrets(result: StudentResult) -> StudentResult:
@@ -149,7 +129,7 @@ def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> Less
         [*(f"By your instructor: {describe(each)}." for each in decided), *_credit(mark), *notes, *about_files],
         parts,
         [] if has_nothing_to_show else list(_answers(mark)),
-        {f"{module}.py": list(numbered(module, text, places, on_this_code)) for module, text in sources.items()},
+        {f"{module}.py": Listing.of(module, text, places, on_this_code) for module, text in sources.items()},
         [
             *(Remark(each.function, each.comment) for each in mark.rulings if each.comment),
             *(Remark(each.quoted.strip(), each.text) for each in comments if each not in on_this_code),
@@ -192,13 +172,3 @@ def _answers(mark: Mark) -> Iterator[AnswerView]:
             (old.text, old.score or 0.0) if old and old is not answer else None,
             note,
         )
-
-
-def numbered(
-    module: str, source: str, faults: Iterable[Place], comments: Sequence[LineComment] = ()
-) -> Iterator[CodeLine]:
-    at_fault, number = {place.line for place in faults if place.module == module}, 0
-    for position, text in enumerate(source.rstrip().split("\n"), 1):
-        number = 0 if text.startswith(CELL_MARKER) else number + 1
-        said = [each.text for each in comments if (each.module, each.line) == (module, position)]
-        yield CodeLine(number or None, text, position in at_fault, said)

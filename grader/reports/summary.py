@@ -6,7 +6,8 @@ from statistics import mean, median
 
 from grader.course import Lesson
 from grader.gradebook import models
-from grader.gradebook.grade_table import Cell, GradeTable, StudentGrades
+from grader.gradebook.grade_rows import Cell, StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.results import as_mark
 
 

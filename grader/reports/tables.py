@@ -5,7 +5,8 @@ import io
 from collections.abc import Iterable, Sequence
 
 from grader.gradebook.decision_text import decisions_in_force
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.results import as_mark
 
 

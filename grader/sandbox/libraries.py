@@ -25,6 +25,11 @@ def course_libraries(course: Course) -> list[str]:
     return libraries_in([path for folder in folders for kind in ("*.py", "*.ipynb") for path in folder.glob(kind)])
 
 
+def uses_torch(course: Course) -> bool:
+    """Say whether a course has any use for a GPU."""
+    return "torch" in course_libraries(course)
+
+
 def libraries_in(paths: list[Path]) -> list[str]:
     text = "\n".join(map(read_text, paths))
     found = _IMPORT.findall(text)

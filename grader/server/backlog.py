@@ -25,6 +25,7 @@ from grader.server.judges import Judges
 from grader.workers.service import Service
 
 _STUDENTS_AT_ONCE = 32  # in each class
+_LOOKING_SECONDS = 0.5  # between looks for more work in a class that is being graded already
 _TRIALS_AT_ONCE = 8
 _ATTEMPTS_AT_ONCE = 20  # of one student
 _IDLE_SECONDS = 5  # A command may have added work, and cannot tell us.
@@ -121,6 +122,7 @@ class Backlog(BackgroundLoop):
         self._tasks: dict[_Turn, _Task] = {}
         self._resting: dict[_Turn, float] = {}  # those on whom the grader failed, and until when
         self._to_try: dict[tuple[str, str], list[int]] = {}  # by class and version, the students who need trials
+        self._looked: dict[str, float] = {}  # by class, when new work was last looked for
         self.failed_readings = Counter[int]()  # by attempt
 
     def step(self) -> float:
@@ -129,14 +131,16 @@ class Backlog(BackgroundLoop):
         now = time.monotonic()
         self._resting = {turn: until for turn, until in self._resting.items() if until > now}
         waiting = Submission.objects.filter(to_do__in=_TO_DO, withdrawn=False).values("assignment__klass")
-        started = []
-        for row in Class.objects.filter(id__in=waiting):
+        busy = {turn.klass for turn in self._tasks if now < self._looked.get(turn.klass, 0) + _LOOKING_SECONDS}
+        started = [False] if busy else []
+        for row in Class.objects.filter(id__in=waiting).exclude(id__in=busy):
+            self._looked[row.pk] = now
             with for_one_class(row.pk):
                 started.append(self._start_new_work(Gradebook(self._folder, row)))
         for each in Proposal.objects.filter(state=Proposal.CHECKING).select_related("klass"):
             with for_one_class(each.klass.pk):
                 started.append(self._start_trials(Gradebook(self._folder, each.klass, each.version_id)))
-        return 0 if any(started) else 1 if started else _IDLE_SECONDS
+        return 0 if any(started) else _LOOKING_SECONDS if started else _IDLE_SECONDS
 
     def _guarded(self, turn: _Turn, action: Any, *arguments: object) -> None:
         try:
@@ -162,14 +166,16 @@ class Backlog(BackgroundLoop):
         return {each.student for each in turns if (each.klass, each.trial) == (book.id, trial)}
 
     def _start_new_work(self, book: Gradebook) -> bool:
-        running = self._busy(self._tasks, book, False)
-        waiting = waiting_in(book).annotate(student=Coalesce("enrolment__joined_to", "enrolment"))
+        running, submissions = self._busy(self._tasks, book, False), waiting_in(book)
+        if len(running) >= _STUDENTS_AT_ONCE:
+            return False
+        waiting = submissions.annotate(student=Coalesce("enrolment__joined_to", "enrolment"))
         free = waiting.exclude(student__in=running | self._busy(self._resting, book, False)).order_by("id")
         students = dict.fromkeys(free.values_list("student", flat=True)[: _STUDENTS_AT_ONCE - len(running)])
         if not (students and self.judges.is_ready(book.written)):
             return False
         for student in students:
-            self._guarded(_Turn(book.id, student, False), self._start, book, waiting_in(book))
+            self._guarded(_Turn(book.id, student, False), self._start, book, submissions)
         return True
 
     def _start_trials(self, proposed: Gradebook) -> bool:

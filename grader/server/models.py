@@ -19,6 +19,16 @@ class Link(models.Model):
     made = models.DateTimeField(default=timezone.now)
 
 
+class LinkUse(models.Model):
+    """Records that a sign-in was opened with an instructor's link. That instructor may have used it themselves."""
+
+    person = models.ForeignKey(Person, models.CASCADE)
+    made_by = models.ForeignKey(Person, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["person", "made_by"], name="one_link_use"),)
+
+
 class Token(models.Model):
     """A person's token for the API. Only its hash is kept."""
 

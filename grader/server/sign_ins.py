@@ -2,7 +2,8 @@
 
 An id is only known to be unique within its class, and an instructor can make a link for anyone in theirs. So a link
 never opens a class that its maker does not teach, and two classes share a sign-in only if its holder, or someone who is
-trusted with both classes, says so.
+trusted with both classes, says so. An instructor may also have used a student's link and kept the sign-in, so no
+class is ever added to a sign-in that someone who does not teach that class could hold.
 """
 
 import secrets
@@ -22,12 +23,13 @@ from grader.gradebook.database import atomic, batches
 from grader.gradebook.models import Enrolment, Person
 from grader.gradebook.models.fields import storable
 from grader.intake.identity import name_key, names_agree
-from grader.server.models import Link, Token
+from grader.server.models import Link, LinkUse, Token
 
 LINK_DAYS = 30
 _NO_PASSWORD = "!"
 _MAX_WITH_ONE_ID = 5
 _ONLY_CLASSES = "only_classes"  # in the session of a browser that an LMS signed in
+_KNOWS_PASSWORD = "knows_password"  # in the session
 
 
 def hashed(secret: str) -> str:
@@ -54,11 +56,15 @@ def share_sign_ins(book: Gradebook, places: Sequence[Enrolment], by: Person | No
     """Give those with no sign-in the one that they have in another class, and return them.
 
     The id must be the same, the names must not disagree, and a student must not become staff or the other way round.
-    `by` must teach the other class too, unless it is None, which is the server's operator.
+    `by` must teach the other class too, unless it is None, which is the server's operator. Whoever made the links
+    that opened the sign-in must teach this one.
     """
     others = active_places().exclude(klass=book.id).exclude(person=None).filter(listed=True)
     if by:
         others = others.filter(klass__in=_taught_by(by.pk))
+    instructors = active_places().filter(klass=book.id, role=Enrolment.INSTRUCTOR).exclude(person=None)
+    strangers = LinkUse.objects.exclude(made_by__in=instructors.values("person"))
+    others = others.exclude(person__in=strangers.values("person"))
     by_id = defaultdict(list)
     for batch in batches([each.username for each in places if each.person_id is None], 900):
         for other in others.filter(username__in=batch):
@@ -178,7 +184,7 @@ def may_add(link: Link, person: Person) -> bool:
     return not theirs.exclude(status=Enrolment.REMOVED).exists()
 
 
-def use_link(link: Link, signed_in: Person | None, add: bool) -> Person | None:
+def use_link(link: Link, signed_in: Person | None, add: bool, knows_password: bool) -> Person | None:
     """Use a link up, and return whom to sign in. With `add`, its class joins the sign-in that the browser has."""
     place = link.enrolment
     with atomic():
@@ -190,9 +196,35 @@ def use_link(link: Link, signed_in: Person | None, add: bool) -> Person | None:
         if signed_in and add:
             if not may_add(link, signed_in):
                 raise UserError("You have a place in that class already.")
-            _give(place, signed_in.pk)
-            return signed_in
-        return Person.objects.get(id=place.person_id) if opens_every_class(link) else give_own_sign_in(place)
+            is_shared = LinkUse.objects.filter(person=signed_in).exclude(made_by=link.made_by_id).exists()
+            person = _for_this_browser_alone(signed_in, knows_password) if is_shared else signed_in
+            _give(place, person.pk)
+        else:
+            person = Person.objects.get(id=place.person_id) if opens_every_class(link) else give_own_sign_in(place)
+        if link.made_by_id not in (None, person.pk):
+            LinkUse.objects.get_or_create(person=person, made_by_id=link.made_by_id)
+        return person
+
+
+def _for_this_browser_alone(old: Person, keeps_password: bool) -> Person:
+    """Move a person's places to a new sign-in, which their other browsers, links and tokens do not reach."""
+    password = old.password if keeps_password else _NO_PASSWORD
+    new = Person.objects.create(login=old.login, name=old.name, password=password)
+    Link.objects.filter(enrolment__person=old).delete()
+    Link.objects.filter(made_by=old).update(made_by=new)
+    LinkUse.objects.filter(made_by=old).update(made_by=new)
+    Enrolment.objects.filter(person=old).update(person=new)
+    return new
+
+
+def note_password_known(request: HttpRequest) -> None:
+    """Remember that this browser has just typed or set its person's password."""
+    request.session[_KNOWS_PASSWORD] = True
+
+
+def knows_password(request: HttpRequest) -> bool:
+    """A change of password signs every other browser out, so what this one knows is still the password."""
+    return bool(request.session.get(_KNOWS_PASSWORD))
 
 
 def open_every_class(request: HttpRequest, person: Person) -> None:

@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections import deque
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -83,14 +84,14 @@ class HandedOut:
         )
 
 
-_latest: list[HandedOut] = []
+_latest = deque[HandedOut](maxlen=8)  # A server's worker reads for several classes by turns.
 
 
 def handed_out(course: Course) -> HandedOut:
     """Worked out once for a class, and shared by the copies of a course that differ in their due dates."""
-    same = (each for each in _latest if each.course.root is course.root and each.course.lessons is course.lessons)
-    known = next(same, None) or HandedOut(course)
-    _latest[:] = [known]
+    same = (x for x in list(_latest) if x.course.root is course.root and x.course.lessons is course.lessons)
+    if not (known := next(same, None)):
+        _latest.append(known := HandedOut(course))
     return known
 
 

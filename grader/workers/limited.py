@@ -1,63 +1,57 @@
-"""Calls a function in a fork of this process, with limits on its CPU time and memory."""
+"""Calls a trusted function in a worker, with limits on its CPU time and memory."""
 
 import math
-import multiprocessing
 import resource
 import signal
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
 
 import psutil
 
-from grader.errors import GraderFault
-from grader.sandbox.inside.confinement import die_with_parent
 from grader.workers.jobs import CallFailed
 
 _MEMORY_GB = 4  # on top of what the process has already
 
 
+class _OutOfTime(BaseException):
+    """It is no `Exception`, so that the function does not catch it."""
+
+
 def call_within_limits(function: Callable[[], object], seconds: float) -> object:
-    """Return the function's result. Whatever the function does to its process ends with the call."""
-    context = multiprocessing.get_context("fork")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_call, args=[function, seconds, theirs])
-    with ours:
-        with theirs:
-            process.start()
-        try:
-            outcome = ours.recv()
-        except (EOFError, OSError):
-            process.join()
-            outcome = _fault_of(process.exitcode, seconds)
-        finally:
-            process.kill()
-            process.join()
-    if isinstance(outcome, GraderFault):
-        raise outcome
-    return outcome
-
-
-def _call(function: Callable[[], object], seconds: float, caller: Connection) -> None:
-    die_with_parent()
-    _lower_limit(resource.RLIMIT_CORE, 0)
-    _lower_limit(resource.RLIMIT_CPU, math.ceil(seconds))
-    _lower_limit(resource.RLIMIT_AS, psutil.Process().memory_info().vms + _MEMORY_GB * 2**30)
+    """Return the function's result, or raise `CallFailed`. The lane replaces a worker whose task has failed."""
+    # Python cannot interrupt compiled code, so a little later the system ends the whole process.
+    deadline = math.ceil(time.process_time() + seconds + 1)
+    memory = psutil.Process().memory_info().vms + _MEMORY_GB * 2**30
+    signal.signal(signal.SIGPROF, _interrupt)
     try:
-        caller.send(function())
+        with (
+            _soft_limit(resource.RLIMIT_CORE, 0),
+            _soft_limit(resource.RLIMIT_CPU, deadline),
+            _soft_limit(resource.RLIMIT_AS, memory),
+        ):
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+            return function()
+    except _OutOfTime:
+        raise CallFailed(f"it was still running after {seconds:g} s of CPU time") from None
     except MemoryError:
-        caller.send(CallFailed(f"it needed more than {_MEMORY_GB} GB of memory"))
+        raise CallFailed(f"it needed more than {_MEMORY_GB} GB of memory") from None
     except Exception as error:
-        caller.send(CallFailed(f"{type(error).__name__}: {error}"))
+        raise CallFailed(f"{type(error).__name__}: {error}") from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _lower_limit(kind: int, limit: int) -> None:
-    hard = resource.getrlimit(kind)[1]
-    resource.setrlimit(kind, (limit if hard == resource.RLIM_INFINITY else min(limit, hard), hard))
+def _interrupt(*_: object) -> NoReturn:
+    raise _OutOfTime
 
 
-def _fault_of(exit_code: int | None, seconds: float) -> GraderFault:
-    if exit_code == -signal.SIGKILL:  # This came from outside, so another try may succeed.
-        return GraderFault("its process was killed from outside; is memory short?")
-    if exit_code == -signal.SIGXCPU:
-        return CallFailed(f"it was still running after {seconds:g} s of CPU time")
-    return CallFailed(f"its process ended with the code {exit_code}")
+@contextmanager
+def _soft_limit(kind: int, limit: int) -> Iterator[None]:
+    soft, hard = resource.getrlimit(kind)
+    resource.setrlimit(kind, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, (soft, hard))

@@ -90,7 +90,7 @@ class Service:
         return ticket.future
 
     def call(self, student: str, function: Callable[..., T], *arguments: object, seconds: float = 60) -> Future[T]:
-        """Call a module-level function in a process on this machine, at the priority of a hand-in.
+        """Call a module-level function in a worker on this machine, at the priority of a hand-in.
 
         If it raises an exception, or takes more than `seconds` of CPU time or too much memory, the future holds a
         GraderFault. The function is trusted: it is not in the sandbox.

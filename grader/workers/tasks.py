@@ -100,10 +100,7 @@ class Call:
     def do(self, judge: WarmJudge) -> object:
         from grader.workers.limited import call_within_limits  # It needs Linux, and this module must import anywhere.
 
-        # What `handed_out` has worked out is kept for the judge's own copy of the course.
-        course = judge.suite.course
-        arguments = [course if type(each) is type(course) and each == course else each for each in self.arguments]
-        return call_within_limits(partial(self.function, *arguments), self.seconds)
+        return call_within_limits(partial(self.function, *self.arguments), self.seconds)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from nbgrader.coursedir import CourseDirectory
 from grader.course import Lesson
 from grader.errors import UserError
 from grader.gradebook.class_list import ClassList
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import StudentDetails, with_details
 from grader.gradebook.rules.marks import Mark
 from grader.platforms.exporting import Export, obstacle_to_export

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import batches
-from grader.gradebook.grade_table import GradeTable, StudentGrades
+from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.models import Submission
 from grader.results import as_mark
 from grader.server.lti.models import Column, Delivery, LmsCourse, LmsUser

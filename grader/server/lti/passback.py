@@ -54,7 +54,7 @@ class Passback(BackgroundLoop):
         super().__init__()
         self._folder = folder
         self._resting: dict[int, tuple[int, float]] = {}  # by course: failures in a row, and until when
-        self._looked_at: dict[str, tuple[int, float]] = {}  # by class: its revision then, and when
+        self._looked_at: dict[str, tuple[Gradebook, float]] = {}  # by class: as it was then, and when
 
     def try_again_now(self, class_id: str) -> None:
         undelivered().filter(column__course__klass=class_id).update(retry_at=timezone.now())
@@ -64,18 +64,21 @@ class Passback(BackgroundLoop):
 
     def step(self) -> float:
         began = time.thread_time()
-        books = [Gradebook(self._folder, row) for row in Class.objects.filter(lmscourse__approved=True).distinct()]
-        for book in books:
-            revision, when = self._looked_at.get(book.id, (-1, 0.0))
-            if revision != book.row.revision or time.monotonic() > when + _LONGEST_UNCHECKED_SECONDS:
-                bring_up_to_date(book)
-                self._looked_at[book.id] = book.row.revision, time.monotonic()
+        books = list(map(self._up_to_date, Class.objects.filter(lmscourse__approved=True).distinct()))
         pause = (time.thread_time() - began) / _SHARE_OF_A_CORE
         for book in books:
             for course in LmsCourse.objects.filter(klass=book.id, approved=True).select_related("platform"):
                 if self._resting.get(course.pk, (0, 0.0))[1] <= time.monotonic() and not self._send_some(book, course):
                     pause = 0
         return max(pause, _LEAST_PAUSE_SECONDS)
+
+    def _up_to_date(self, row: Class) -> Gradebook:
+        """Work out a class's marks again, if it has changed or has not been looked at for a while."""
+        book, when = self._looked_at.get(row.pk, (None, 0.0))
+        if book is None or book.row.revision != row.revision or time.monotonic() > when + _LONGEST_UNCHECKED_SECONDS:
+            bring_up_to_date(book := Gradebook(self._folder, row))
+            self._looked_at[row.pk] = book, time.monotonic()
+        return book
 
     def _send_some(self, book: Gradebook, course: LmsCourse) -> bool:
         """False if it had to stop with marks still to send."""

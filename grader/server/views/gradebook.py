@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from grader.gradebook.facts import section_key
-from grader.gradebook.grade_table import Cell, GradeTable, MarksTable, StudentGrades
+from grader.gradebook.grade_rows import Cell, StudentGrades
+from grader.gradebook.grade_table import GradeTable, MarksTable
 from grader.gradebook.people import section_names
 from grader.reports.summary import Summary, cell_mark
 from grader.server.access import STAFF, allow

@@ -12,6 +12,9 @@ from grader.server import sign_ins
 from grader.server.access import SIGNED_IN, STRANGER, Refused, allow, whole_sign_in, within_rate
 from grader.server.site import person_of, site_of
 
+_ADDED = "This class is added. To keep it private, your other browsers are signed out and your tokens have ended."
+_NO_PASSWORD = "To sign in elsewhere, set a password under your name, at the top right."
+
 
 @allow(STRANGER, methods=["GET", "POST"])
 def with_link(request: HttpRequest, secret: str) -> HttpResponse:
@@ -28,8 +31,13 @@ def with_link(request: HttpRequest, secret: str) -> HttpResponse:
                 "would_split": me is None and not sign_ins.opens_every_class(link),
             }
             return render(request, "welcome.html", context)
-        if person := sign_ins.use_link(link, me, add="add" in request.POST):
+        is_adding, knows_password = bool(me) and "add" in request.POST, sign_ins.knows_password(request)
+        if person := sign_ins.use_link(link, me, is_adding, knows_password):
             sign_ins.open_every_class(request, person)
+            if is_adding and knows_password:
+                sign_ins.note_password_known(request)
+            if is_adding and person != me:
+                messages.info(request, _ADDED if person.has_usable_password() else f"{_ADDED} {_NO_PASSWORD}")
             return redirect(reverse("home", args=[link.enrolment.klass_id]))
     if me:
         messages.info(request, f"That link has been used, replaced or has expired. You are signed in as {me}.")
@@ -47,6 +55,7 @@ def with_password(request: HttpRequest) -> HttpResponse:
         within_rate(request, "120/minute", "passwords")  # Each try costs a third of a second of a core.
         if person := sign_ins.person_with_password(login, request.POST.get("password", "")):
             sign_ins.open_every_class(request, person)
+            sign_ins.note_password_known(request)
             target = request.GET.get("next", "")
             return redirect(target if target.startswith("/") and url_has_allowed_host_and_scheme(target, None) else "/")
     return render(request, "sign_in.html", {"login": login}, status=401 if request.method == "POST" else 200)
@@ -71,6 +80,7 @@ def account(request: HttpRequest) -> HttpResponse:
     link = token = None
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
+        sign_ins.note_password_known(request)
         messages.success(request, f"Your password is set. Sign in anywhere as {places[0].username}.")
         return redirect("/account")
     if action == "link":

@@ -10,7 +10,8 @@ from grader.gradebook.enrolments import live_accounts
 from grader.gradebook.facts import with_joined
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import details_of
-from grader.reports.student_view import numbered, student_view
+from grader.reports.listings import Listing
+from grader.reports.student_view import student_view
 from grader.reports.summary import Summary
 from grader.results import Place
 from grader.server import schedule
@@ -47,7 +48,7 @@ def student(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
         .select_related("suggested")
         .last(),
         "checks": Progress.objects.filter(enrolment__in=family).order_by("-checked"),
-        "drafts": [(each.name, list(numbered("", each.text, ()))) for each in drafts],
+        "drafts": [(each.name, Listing(each.text)) for each in drafts],
     }
     return render(request, "staff/student.html", context)
 

@@ -12,7 +12,8 @@ from django.utils import timezone
 from grader.course import Lesson
 from grader.gradebook.attempt_files import files_of
 from grader.gradebook.facts import with_joined
-from grader.gradebook.grade_table import Cell, GradeTable
+from grader.gradebook.grade_rows import Cell
+from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import details_of
 from grader.gradebook.models import Submission
 from grader.gradebook.regrades import items_of
