@@ -61,7 +61,7 @@ def save_version(folder: Path, taken: Snapshot) -> models.CourseVersion:
 
 def course_of_version(folder: Path, version: str) -> Course:
     """Return a stored version as a course on disk, which is where the judge reads it."""
-    root = folder.resolve() / _COPIES / version
+    root = _resolved(folder.absolute()) / _COPIES / version
     if not root.is_dir():
         rows = models.CourseFile.objects.filter(version=version).values_list("path", "blob__data")
         _write_copy(folder, version, {name: decompress(data) for name, data in rows})
@@ -69,6 +69,7 @@ def course_of_version(folder: Path, version: str) -> Course:
 
 
 _load = lru_cache(maxsize=64)(Course.load)
+_resolved = lru_cache(maxsize=8)(Path.resolve)
 
 
 @lru_cache(maxsize=64)

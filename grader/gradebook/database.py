@@ -17,6 +17,7 @@ from grader.gradebook.packing import Damaged
 T = TypeVar("T")
 FILE = "gradebook.sqlite"
 _WRITER = threading.RLock()
+_writers: list[None] = []  # one for each transaction that is open or waiting. Threads can share a list safely.
 _RESTORE = (
     "It is damaged, and nothing was changed in it. Restore a backup; or move it away and grade the downloads again, "
     "which loses the adjustments that grades.csv lists."
@@ -93,8 +94,17 @@ def _advice(error: BaseException) -> str:
 @contextmanager
 def atomic() -> Iterator[None]:
     """Run a transaction. This process's writers queue, since SQLite would have them poll, some for seconds."""
-    with _WRITER if db.connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
-        yield
+    _writers.append(None)
+    try:
+        with _WRITER if db.connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+            yield
+    finally:
+        _writers.pop()
+
+
+def is_being_written() -> bool:
+    """Say whether any thread of this process is writing, or waiting to. Work that can wait then gives way."""
+    return bool(_writers)
 
 
 def batches(items: Sequence[T], size: int = 200) -> Iterator[Sequence[T]]:

@@ -21,6 +21,10 @@ class BackgroundLoop(ABC):
     def step(self) -> float:
         """Do some of the work, and return the seconds to wait before the next step unless the loop is woken."""
 
+    def pause(self) -> float:
+        """Return the least time between two steps, which is left to the requests that share this interpreter."""
+        return 0.02
+
     def start(self) -> None:
         self._thread.start()
 
@@ -38,7 +42,7 @@ class BackgroundLoop(ABC):
             self.woken.clear()
             try:
                 self.woken.wait(self.step())
-                self._closed.wait(0.02)  # Requests share this interpreter.
+                self._closed.wait(self.pause())
             except Exception:
                 if not self._closed.is_set():
                     _log.exception("%s was interrupted, and will try again", type(self).__name__)

@@ -17,6 +17,7 @@ from django.db.models.functions import Coalesce
 from grader.errors import GraderFault
 from grader.gradebook import adoption
 from grader.gradebook.book import Gradebook
+from grader.gradebook.database import is_being_written
 from grader.gradebook.evaluation import Job, Plan, Unread, by_student
 from grader.gradebook.models import Class, Proposal, Submission
 from grader.gradebook.reading import Readings, read_attempt, unreadable
@@ -31,6 +32,7 @@ _ATTEMPTS_AT_ONCE = 20  # of one student
 _IDLE_SECONDS = 5  # A command may have added work, and cannot tell us.
 _RETRY_SECONDS = 20
 _READING_TRIES = 3
+_MOST_PAUSES = 25  # so that grading never stands still
 _TO_DO = Submission.GRADE, Submission.REVIEW
 _log = logging.getLogger(__name__)
 
@@ -52,6 +54,14 @@ def for_one_class(klass: str) -> Iterator[None]:
         raise
     except Exception:
         _log.exception("The server's work for the class %s failed, and will be tried again", klass)
+
+
+def _give_way() -> None:
+    """Let the requests that are writing go first, since a student waits for each of them."""
+    for _ in range(_MOST_PAUSES):
+        if not is_being_written():
+            return
+        time.sleep(0.02)
 
 
 class _Turn(NamedTuple):
@@ -87,6 +97,11 @@ class _Task:
 
     def _grade(self, job: Job, service: Service) -> Future[Any]:
         return service.grade(str(self._turn.student), (job.submission, job.lessons))
+
+    @property
+    def has_news(self) -> bool:
+        futures = [future for _, future in self._reading] if self._grading is None else self._grading.values()
+        return any(future.done() for future in futures)
 
     def advance(self) -> bool:
         """Save whatever has finished, and say whether the task is over."""
@@ -125,6 +140,10 @@ class Backlog(BackgroundLoop):
         self._looked: dict[str, float] = {}  # by class, when new work was last looked for
         self.failed_readings = Counter[int]()  # by attempt
 
+    def pause(self) -> float:
+        """While many hand-ins are being graded, take longer steps, each of which then saves several at once."""
+        return max(super().pause(), min(len(self._tasks) / 100, _LOOKING_SECONDS))
+
     def step(self) -> float:
         for turn in list(self._tasks):
             self._guarded(turn, self._advance)
@@ -156,10 +175,13 @@ class Backlog(BackgroundLoop):
         self._resting[turn] = time.monotonic() + _RETRY_SECONDS
 
     def _advance(self, turn: _Turn) -> None:
+        if self._tasks[turn].has_news:
+            _give_way()
         if self._tasks[turn].advance() and (problem := self._tasks.pop(turn).problem):
             self._rest(turn, problem)
 
     def _start(self, turn: _Turn, book: Gradebook, submissions: QuerySet[Submission]) -> None:
+        _give_way()
         self._tasks[turn] = _Task(self, turn, book, submissions)
 
     def _busy(self, turns: Any, book: Gradebook, trial: bool) -> set[int]:

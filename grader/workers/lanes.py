@@ -37,7 +37,7 @@ class Policy:
 
 
 CHECKS = Policy(6, 3, 0, ((0.3, 10), (1.5, 19)), per_student=3, waiting_per_core=200)
-HAND_INS = Policy(2, 1, 10, ((2, 19),))
+HAND_INS = Policy(2, 1, 15, ((2, 19),))
 
 
 @dataclass(eq=False)
