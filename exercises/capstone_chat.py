@@ -1,4 +1,4 @@
-"""Capstone: Your Own Chat Model. Check your work with: attnlab check chat
+"""Capstone: Your Own Chat Model.
 
 Write the six pieces below, in order. The lesson then puts SmolLM2's weights into them, by name, and chats.
 

@@ -1,4 +1,4 @@
-"""L5.1 Why Context Matters. Check your work with: attnlab check L5.1
+"""L5.1 Why Context Matters.
 
 Write embed, which looks words up, and then the lesson's two ways of mixing them: average_context and
 fading_memory. Begin with each docstring's example, and work it by hand.

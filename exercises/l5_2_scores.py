@@ -1,4 +1,4 @@
-"""L5.2 Words Looking at Words. Check your work with: attnlab check L5.2
+"""L5.2 Words Looking at Words.
 
 Write attention's moves in NumPy: softmax turns scores into shares, attention_row gives the future none,
 and blend mixes the vectors. Get softmax right for one row first, then for many, and then for huge scores.

@@ -1,4 +1,4 @@
-"""L5.7 Self-Attention and Position. Check your work with: attnlab check L5.7
+"""L5.7 Self-Attention and Position.
 
 Write sinusoidal_positions, the table of position vectors, and SelfAttention, a layer that keeps its own
 three matrices. Neither uses the other, so take them in either order.

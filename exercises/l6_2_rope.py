@@ -1,4 +1,4 @@
-"""L6.2 Rotary Positions. Check your work with: attnlab check L6.2
+"""L6.2 Rotary Positions.
 
 Write rope, which turns each pair of a token's channels by an angle that grows with its position.
 Make the table of angles first, with a row for each token and a column for each pair, and print it.

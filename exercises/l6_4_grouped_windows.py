@@ -1,4 +1,4 @@
-"""L6.4 Sharing Heads and Windows. Check your work with: attnlab check L6.4
+"""L6.4 Sharing Heads and Windows.
 
 Write window_mask, which lets a query see only the latest tokens and the first few, and
 grouped_attention, in which several query heads share one head of keys and values.

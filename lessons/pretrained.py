@@ -153,16 +153,20 @@ def _files(source: str | Path, usual: str = GPT2) -> list[Path]:
             raise CannotLoad(f"{folder} lacks {', '.join(missing)}.\n{_by_hand(usual)}")
         return [folder / name for name in FILES]
     with warnings.catch_warnings(action="ignore"):  # It would recommend a fancier progress bar.
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     name = str(source)
     try:
         kept = [try_to_load_from_cache(name, file) for file in FILES]
         if all(isinstance(path, str) for path in kept):
             return [Path(str(path)) for path in kept]
+        if constants.HF_HUB_OFFLINE:  # as on the course's server, which fetches only the models that the lesson names
+            raise CannotLoad(f"Nothing can be downloaded here, and {name} is not on this machine. Try {usual!r}.")
         size = f"about {MEGABYTES[name]} MB" if name in MEGABYTES else "which may be large"
         print(f"Downloading {name}, {size}. It is kept for next time.", flush=True)
         return [Path(hf_hub_download(name, file)) for file in FILES]
+    except CannotLoad:
+        raise
     except Exception as error:  # The client's versions raise different kinds for a network that fails.
         problem = f"{name} is not a folder here, and could not be downloaded ({type(error).__name__})."
         advice = _by_hand(name if name in MEGABYTES else usual)

@@ -1,4 +1,4 @@
-"""Capstone: Your Own GPT. It is optional. Check your work with: attnlab check capstone
+"""Capstone: Your Own GPT. It is optional.
 
 Build the rest of GPT, from the top of this file down: two small layers, the block, the model, its loss,
 and then writing. B counts texts, T tokens, D channels (d_model), H heads, and V the vocabulary's tokens.

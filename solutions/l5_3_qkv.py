@@ -1,4 +1,4 @@
-"""L5.3 Queries, Keys, and Values. Check your work with: attnlab check L5.3
+"""L5.3 Queries, Keys, and Values.
 
 Write project_qkv, which gives every token its query, its key and its value. It is your first PyTorch.
 

@@ -1,4 +1,4 @@
-"""L5.4 Dot Products as Similarity. Check your work with: attnlab check L5.4
+"""L5.4 Dot Products as Similarity.
 
 Write dot_scores, which scores every query against every key, and then cosine_scores, which does so by
 direction alone. Leave vectors of zeros for last.

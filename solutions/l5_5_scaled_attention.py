@@ -1,4 +1,4 @@
-"""L5.5 Scaled Dot-Product Attention. Check your work with: attnlab check L5.5
+"""L5.5 Scaled Dot-Product Attention.
 
 Write softmax again, now in PyTorch, and then attention itself: score, scale, softmax, blend.
 

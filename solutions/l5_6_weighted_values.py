@@ -1,4 +1,4 @@
-"""L5.6 Attention Weights and Weighted Values. Check your work with: attnlab check L5.6
+"""L5.6 Attention Weights and Weighted Values.
 
 Write weighted_values, which blends for all the queries at once, and attention_entropy, which measures
 how spread out each row is. Leave weights of exactly 0 for last.

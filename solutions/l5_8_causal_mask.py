@@ -1,4 +1,4 @@
-"""L5.8 Causal Masking. Check your work with: attnlab check L5.8
+"""L5.8 Causal Masking.
 
 Write causal_mask, the triangle; masked_softmax, which obeys any mask; and causal_attention, which uses
 both. Leave rows with no legal place for last.

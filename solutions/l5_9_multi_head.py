@@ -1,4 +1,4 @@
-"""L5.9 Multi-Head Attention. Check your work with: attnlab check L5.9
+"""L5.9 Multi-Head Attention.
 
 Write split_heads and merge_heads, and then the layer MultiHeadAttention. Get it right with no mask
 first, then add causal, and then key_mask.

@@ -1,4 +1,4 @@
-"""L6.1 Cross-Attention. Check your work with: attnlab check L6.1
+"""L6.1 Cross-Attention.
 
 Write CrossAttention: L5.9's layer, but with its keys and values taken from a second sequence.
 Get it right with no mask first, then add memory_mask.

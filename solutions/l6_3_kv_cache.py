@@ -1,4 +1,4 @@
-"""L6.3 The KV Cache. Check your work with: attnlab check L6.3
+"""L6.3 The KV Cache.
 
 Write KVCache, which keeps the keys and values of the tokens so far, and attend_newest, which lets
 the newest tokens look at all of them. Neither needs the other.

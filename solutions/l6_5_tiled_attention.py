@@ -1,4 +1,4 @@
-"""L6.5 FlashAttention's Idea. Check your work with: attnlab check L6.5
+"""L6.5 FlashAttention's Idea.
 
 Write merge_parts, which joins attention over two sets of keys into attention over both, and then
 tiled_attention, which uses that to work through the scores one small tile at a time.

@@ -75,6 +75,29 @@ def new_page(browser):
 
 
 @pytest.fixture
+def visit(browser, server):
+    """Follows a link by keyboard. A script's error fails the test; a refused request does not."""
+    from on_pages import CHROMEBOOK, sign_in
+    from playwright.sync_api import expect
+
+    contexts, errors = [], []
+
+    def follow(login, role="student", viewport=CHROMEBOOK, **options):
+        contexts.append(context := browser.new_context(viewport=viewport, **options))
+        context.on("weberror", lambda error: errors.append(error.error.stack or str(error.error)))
+        context.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
+        page = context.new_page()
+        sign_in(page, server.link(login, role))
+        return page
+
+    expect.set_options(timeout=8_000)
+    yield follow
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture
 def cli(judge, tmp_path, monkeypatch):
     """Runs the command in this process and in tmp_path, with the session's warm judge in place of new workers."""
 

@@ -1,6 +1,9 @@
 """Using the server's pages by keyboard."""
 
 from accessibility import serious_violations
+from playwright.sync_api import expect
+
+CHROMEBOOK, PHONE = {"width": 1366, "height": 657}, {"width": 360, "height": 740}
 
 
 def press(page, role, name):
@@ -25,3 +28,17 @@ def write(page, text):
 def assert_accessible(page):
     assert (page.url, serious_violations(page)) == (page.url, [])
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+def sign_in(page, link):
+    page.goto(link)
+    press(page, "button", "Sign in")
+    expect(page.get_by_role("navigation", name="Pages")).to_be_visible()
+
+
+def code(page):
+    return page.evaluate("ace.edit('editor').getValue()")
+
+
+def saved(page):
+    expect(page.locator("#saved")).to_have_text("Saved")

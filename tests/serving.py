@@ -74,6 +74,13 @@ class Visitor(httpx.Client):
             path, json=body, headers={"Accept": "application/json", "X-CSRFToken": self.cookies["csrftoken"]}
         )
 
+    def run(self, lesson, code):
+        """All that a lab shows, as text."""
+        answer = self.ask(f"/lessons/{lesson}/run", cell={"name": "lab 1", "text": code}).json()
+        address = f"/lessons/{lesson}/runs/{answer['id']}"
+        answer = until(lambda: (answer := self.get(address).json())["has_ended"] and answer)
+        return BeautifulSoup("".join(answer["outputs"]), "html.parser").text + (answer["failure"] or "")
+
     def api(self, path, files=None, within=""):
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         return self.request(

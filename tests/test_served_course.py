@@ -117,13 +117,13 @@ def test_a_large_file_neither_swells_the_web_process_nor_holds_up_the_class(serv
 
 def test_an_unopened_lessons_data_is_neither_in_the_run_box_nor_in_a_starter(server):
     def run(code):
-        return student.ask("/lessons/one/run", cells=[code]).json()["html"]
+        return student.run("one", code)
 
     student, reads_it = server.join("early"), "print(open('data/two.txt').read())"
     assert "7654321" in run(reads_it)
     server.set_dates(["one"])
     assert "FileNotFoundError" in run(reads_it)
-    assert "[&#39;one.txt&#39;]" in run("import os; print(os.listdir('data'))")
+    assert "['one.txt']" in run("import os; print(os.listdir('data'))")
     quotes_it = {"one.py": "def double(n):\n    return open('data/two.txt').read()\n"}
     assert "7654321" not in student.api(CHECK, quotes_it).text
     starter = zipfile.ZipFile(io.BytesIO(student.get("/lessons/one/starter.zip").content))

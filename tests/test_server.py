@@ -58,6 +58,10 @@ IN_A_CLASS = {
             ("", "/starter.zip", "GET", ALL),
             ("", "/check", "POST", ALL),
             ("", "/run", "POST", ALL),
+            ("", "/state", "GET", ALL),
+            ("", "/preview", "POST", ALL),
+            ("", "/quiz", "POST", ALL),
+            ("", "/restart", "POST", ALL),
             ("", "/hand-in", "POST", {"student"}),
             ("", "/upload", "POST", {"student"}),
             ("api/", "/check", "POST", ALL),
@@ -65,6 +69,10 @@ IN_A_CLASS = {
         ]
     },
     "lessons/<name>/images/<image>": {"GET /lessons/L5.3/images/0.svg": ALL, "GET /lessons/L5.4/images/0.svg": STAFF},
+    "lessons/<name>/runs/<id>": either_way("/lessons/L5.3/runs/{run}", set()),
+    "lessons/<name>/receipts/<int:number>": {"GET /lessons/L5.3/receipts/{receipt}": set()},
+    "api/lessons/<name>/receipts/<int:number>": {"GET /api/lessons/L5.3/receipts/{receipt}": set()},
+    "drafts/keep": {"POST /drafts/keep": ALL},
     "drafts": {"POST /drafts": ALL},
     "drafts/history": {f"GET /drafts/history?name={FILE}": ALL},
     "api/students/<path:who>": {"GET /api/students/owner": STAFF},
@@ -142,7 +150,8 @@ def owner(running):
     assert zipfile.ZipFile(io.BytesIO(owner.get(f"/attempts/{receipt}.zip").content)).read(FILE).decode() == private
     hidden_call = running.graded("owner")["checks"][0]["evidence"]["call"]
     decision = parsed(running.decide("owner", "bonus", points="1")).select_one("[name=undo]")["value"]
-    owner.numbers = {"receipt": receipt, "owner": running.number("owner"), "decision": decision}
+    run = owner.ask("/lessons/L5.3/run", cell={"name": "lab 1", "text": "'x @ w_'"}).json()["id"]
+    owner.numbers = {"run": run, "receipt": receipt, "owner": running.number("owner"), "decision": decision}
     owner.secrets = "owner's own", "owner&#39;s own", "x @ w_", hidden_call[:40], "cosine_scores"
     return owner
 
@@ -214,7 +223,7 @@ def test_cookies_do_nothing_on_the_api_and_forms_need_their_token(server):
     assert student.post(f"/api/{SUBMIT}", json={"files": {FILE: RIGHT}}).status_code == 401
     assert student.post("/lessons/L5.3/hand-in", json={"files": {FILE: RIGHT}}).status_code == 403
     assert (
-        student.get("/drafts/history?name=a.py", headers={"X-Member": "0", "Accept": "application/json"}).status_code
+        student.get("/drafts/history?name=a.py", headers={"X-Place": "0", "Accept": "application/json"}).status_code
         == 401
     )
 
@@ -349,10 +358,8 @@ def test_code_in_the_sandbox_reaches_neither_the_database_nor_the_key(server):
     student = server.join("curious")
     for path in ("results/gradebook.sqlite", "results/server-key", "course/solutions/l5_3_qkv.py"):
         assert (server.home / path).stat().st_size
-        shown = student.ask(
-            "/lessons/L5.3/run", cells=[f"print({MARKUP!r}); open({str(server.home / path)!r})"]
-        ).json()["html"]
-        assert ("PermissionError" in shown, MARKUP in shown, "&lt;img" in shown) == (True, False, True)
+        shown = student.run("L5.3", f"print({MARKUP!r}); open({str(server.home / path)!r})")
+        assert ("PermissionError" in shown, MARKUP in shown) == (True, True)  # It would be gone, had it become a tag.
 
 
 @pytest.mark.parametrize(

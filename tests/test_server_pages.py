@@ -1,15 +1,11 @@
 """A student and an instructor on the server, in Chromium, with real key presses."""
 
-import sqlite3
-from contextlib import closing
-
 import pytest
 from helpers import small_course
-from on_pages import assert_accessible, press, unfold, write
+from on_pages import PHONE, assert_accessible, press, saved, unfold, write
 from playwright.sync_api import expect
-from serving import Server, secret_in
+from serving import Server
 
-CHROMEBOOK, PHONE = {"width": 1366, "height": 657}, {"width": 360, "height": 740}
 QUESTION = (
     'questions = [{ id = "why", ask = "Why $x^2$?", points = 3, rubric = [{ text = "The idea", points = 2 }] }]\n'
 )
@@ -24,40 +20,6 @@ def server(tmp_path_factory):
     server = Server(home, manifest.parent)
     yield server
     server.stop()
-
-
-@pytest.fixture
-def visit(browser, server):
-    """Follows a link by keyboard. A script's error fails the test; a refused request does not."""
-    contexts, errors = [], []
-
-    def follow(login, role="student", viewport=CHROMEBOOK, **options):
-        contexts.append(context := browser.new_context(viewport=viewport, **options))
-        context.on("weberror", lambda error: errors.append(str(error.error)))
-        context.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
-        page = context.new_page()
-        sign_in(page, server.link(login, role))
-        return page
-
-    expect.set_options(timeout=30_000)
-    yield follow
-    for context in contexts:
-        context.close()
-    assert errors == []
-
-
-def sign_in(page, link):
-    page.goto(link)
-    press(page, "button", "Sign in")
-    expect(page.get_by_role("navigation", name="Pages")).to_be_visible()
-
-
-def code(page):
-    return page.evaluate("ace.edit('editor').getValue()")
-
-
-def saved(page):
-    expect(page.locator("#saved")).to_have_text("Saved")
 
 
 def test_from_the_link_to_a_released_mark_by_keyboard(visit, server):
@@ -150,52 +112,6 @@ def test_labs_figures_and_a_check_on_a_dark_phone(visit, server):
     saved(page)
     page.reload()
     expect(lab).to_contain_text("* 21")
-
-
-def test_work_survives_a_reload_no_connection_a_second_tab_and_a_lapsed_sign_in(visit, server):
-    page, lesson = visit("cy"), f"{server.url}/lessons/L5.3"
-    page.goto(lesson)
-    starter = code(page)
-    write(page, "one = 1")
-    page.reload()  # before it could be sent
-    saved(page)
-    assert "one = 1" in code(page)
-
-    page.context.set_offline(True)
-    write(page, "two = 2")
-    expect(page.locator("#trouble")).to_contain_text("kept in this browser")
-    page.context.set_offline(False)
-    saved(page)
-
-    other = page.context.new_page()
-    other.goto(lesson)
-    write(other, "three = 3")
-    saved(other)
-    write(page, "four = 4")
-    press(page, "button", "Take the other")
-    saved(page)
-    assert "three = 3" in code(page)
-
-    with closing(sqlite3.connect(server.home / "results/gradebook.sqlite")) as db, db:
-        db.execute("UPDATE django_session SET expire_date = '2000-01-01' WHERE session_key = ?", [session_of(page)])
-    write(page, "five = 5")
-    expect(page.locator("#trouble")).to_contain_text("signed out")
-    sign_in(other, secret_in(server.instructor.open("/staff/people").press("New link for cy")))
-    saved(page)
-
-    unfold(page, "Earlier versions")
-    page.get_by_label("Version", exact=True).select_option(label="The starter")
-    press(page, "button", "Restore this")
-    expect(page.locator("#said")).to_contain_text("Restored")
-    assert code(page) == starter
-    kept = "".join(
-        each["text"] for each in page.request.get(f"{server.url}/drafts/history?name=l5_3_qkv.py").json()["versions"]
-    )
-    assert ("four = 4" in kept, "five = 5" in kept) == (True, True)
-
-
-def session_of(page):
-    return next(cookie["value"] for cookie in page.context.cookies() if cookie["name"] == "sessionid")
 
 
 def test_two_markers_share_a_question_by_keyboard(visit, server):

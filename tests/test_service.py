@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import random
-import socket
 import subprocess
 import sys
 import time
@@ -17,7 +16,6 @@ from clusters import dask_cluster, started
 from helpers import COURSE, REFERENCE, ROOT, edited, reference_with, small_course, write_files
 
 from grader.course import Course, Limits
-from grader.course.lessons import Code, read_lesson
 from grader.errors import GraderFault, UserError
 from grader.judging.judge import Settings
 from grader.source.records import Submission
@@ -26,7 +24,7 @@ from grader.workers.pool import Cluster
 from grader.workers.service import Busy, Service
 from grader.workers.turns import Ticket, Turns
 
-LESSON, TORCH_LESSON = COURSE.lesson("L5.2"), COURSE.lesson("L5.5")
+LESSON = COURSE.lesson("L5.2")
 RIGHT = {LESSON.module: REFERENCE[LESSON.module]}
 WRONG = edited("L5.2", "scores - scores.max(axis=axis, keepdims=True)", "scores")
 SLEEPS = "import time\ntime.sleep(1000)"
@@ -49,20 +47,13 @@ def numpy_course(folder):
 
 
 @pytest.fixture(scope="module")
-def secret(tmp_path_factory):
-    path = tmp_path_factory.mktemp("server") / "secret-key"
-    path.write_text("not for students")
-    return path
-
-
-@pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    return course_of(tmp_path_factory.mktemp("course"), "L5.2", "L5.5")
+    return course_of(tmp_path_factory.mktemp("course"), "L5.2")
 
 
 @pytest.fixture(scope="module")
-def service(course, secret):
-    with closing(Service(Settings(course, "cpu", private=(secret,)), 1)) as service:
+def service(course):
+    with closing(Service(Settings(course, "cpu"), 1)) as service:
         yield service
 
 
@@ -83,10 +74,6 @@ def check(service, sources, student="ada"):
 
 def hand_in(service, sources, student="ada"):
     return service.grade(student, (Submission(student, sources), [LESSON]))
-
-
-def run(service, *cells, sources=RIGHT, lesson=LESSON, shown_from=0):
-    return service.run("ada", sources, lesson, cells, shown_from, []).result(PATIENCE)
 
 
 def until(condition):
@@ -128,74 +115,6 @@ def test_a_hand_in_gets_the_result_that_grade_gives(service, judge):
     assert len(graded.result.lessons["L5.2"].checks) >= len(check(service, WRONG).result(PATIENCE).checks)
 
 
-@pytest.mark.parametrize("lesson", [LESSON, TORCH_LESSON], ids=lambda lesson: lesson.id)
-def test_a_lessons_labs_run_as_written_and_draw_the_students_weights(service, lesson):
-    cells = [block.source for block in read_lesson(COURSE, lesson) if isinstance(block, Code)]
-    outputs = run(service, *cells, sources=REFERENCE, lesson=lesson)
-    assert [output.error for output in outputs] == [None] * len(cells)
-    name, props = [figure for output in outputs for figure in output.figures][-1]
-    assert (name, sum(props["weights"][-1])) == ("map", pytest.approx(1))
-
-
-def test_cells_share_names_echo_a_last_value_and_show_only_the_students_lines(service):
-    failing = "from l5_2_scores import softmax\nsoftmax([1.0], axis=3)"
-    outputs = run(service, "x = 2\nprint('hidden')", "print('a')\n%time x * 21", "x;", failing, "1 +", shown_from=1)
-    assert [output.printed for output in outputs] == ["a\n42\n", "", "", ""]
-    files = [line.split('"')[1] for line in outputs[2].error.splitlines() if line.startswith("  File")]
-    assert files == ["cell 4", "l5_2_scores.py"]
-    assert "AxisError" in outputs[2].error
-    assert "SyntaxError" in outputs[3].error
-
-
-def test_the_notebooks_functions_answer_for_open_lessons_only(service):
-    cells = "from grader.notebook import *", "passes('L5.2')", "hint('5.2', 'blend')", "hint('L5.5'); check('L5.5')"
-    _, passes, hint, closed = run(service, *cells, sources=WRONG)
-    assert "FAIL  softmax" in passes.printed
-    assert passes.printed.endswith("False\n")
-    assert "1/3" in hint.printed
-    assert closed.printed == "There is no lesson 'L5.5'. The lessons are L5.2.\n" * 2
-    assert run(service, *cells[:2])[1].printed == "True\n"
-
-
-def test_what_a_cell_gives_back_is_bounded_and_checked(service):
-    _, printed, unknown, large, deep, many = run(
-        service,
-        "from grader.notebook import draw",
-        "for _ in range(10_000): print('x' * 99)",
-        "draw('map><script')",
-        "draw('map', words=['x' * 2**21])",
-        "words = []\nfor _ in range(50): words = [words]\ndraw('map', words=words)",
-        "for _ in range(100): draw('map', weights=[float('nan')])",
-    )
-    assert len(printed.printed) < 21_000
-    assert printed.printed.endswith("left out.)")
-    assert all(each.error and not each.figures for each in (unknown, large, deep))
-    assert many.figures == [("map", {"weights": [None]})] * 17
-
-
-def test_a_stopped_cell_keeps_what_it_printed(service):
-    stopped, later = run(service, "import os\nprint('so far')\nos._exit(3)", "print('never')")
-    assert (stopped.printed, later.printed) == ("so far\n", "")
-    assert "exit code 3" in stopped.error
-    assert later.error.startswith("Not run")
-
-
-def test_a_cell_reaches_no_secret_no_network_and_nothing_of_an_earlier_run(service, course, secret):
-    run(service, "import math\nmath.left = 1\nopen('left.txt', 'w').write('x')")
-    paths = secret, course.reference(LESSON), course.hidden_checks(LESSON), "left.txt", "record.py"
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        download = f"import urllib.request\nurllib.request.urlopen('http://127.0.0.1:{server.getsockname()[1]}')"
-        *reads, earlier, network = run(
-            service, *(f"open({str(path)!r})" for path in paths), "import math\nmath.left", download
-        )
-    assert [each.error.splitlines()[-1].split(":")[0] for each in (*reads, earlier)] == [
-        *["PermissionError"] * 3,
-        *["FileNotFoundError"] * 2,
-        "AttributeError",
-    ]
-    assert network.error.endswith("Run it in the lesson's notebook instead.")
-
-
 def test_an_endless_loop_loses_priority_and_a_slow_right_answer_its_marks_never(service):
     slow = reference_with("L5.2", "import time\ntime.sleep(2)")
     endless = reference_with("L5.2", "def blend(weights, values):\n    while True: pass")
@@ -207,8 +126,8 @@ def test_an_endless_loop_loses_priority_and_a_slow_right_answer_its_marks_never(
 
 def test_others_are_served_while_sleepers_and_a_script_hold_on(small):
     with closing(Service(small, 1)) as service:
-        stuck = [service.run(f"sleeper {number}", {}, LESSON, [SLEEPS], 0, []) for number in range(10)]
-        stuck += [service.run("script", {}, LESSON, [SLEEPS], 0, []) for _ in range(3)]
+        stuck = [check(service, reference_with("L5.2", SLEEPS), f"sleeper {number}") for number in range(10)]
+        stuck += [check(service, reference_with("L5.2", SLEEPS), "script") for _ in range(3)]
         with pytest.raises(Busy, match="earlier checks"):
             check(service, RIGHT, "script")
         stuck += [hand_in(service, reference_with("L5.2", SLEEPS), "script") for _ in range(20)]
@@ -225,10 +144,10 @@ def test_others_are_served_while_sleepers_and_a_script_hold_on(small):
 
 def test_large_tasks_that_leave_no_memory_are_put_off_and_not_lost(service, monkeypatch):
     monkeypatch.setattr(lanes, "_RESERVE_BYTES", 2**60)
-    large = "import time\nheld = b'x' * 150 * 2**20\ntime.sleep(1.5)\n7"
-    futures = [service.run(name, {}, LESSON, [large], 0, []) for name in "abc"]
+    large = "import time\nheld = b'x' * 150 * 2**20\ntime.sleep(1.5)\ndel held"
+    futures = [check(service, reference_with("L5.2", large), name) for name in "abc"]
     until(lambda: any(ticket.was_put_off for ticket in list(service._checks._waiting)))
-    assert [future.result(PATIENCE)[0].printed for future in futures] == ["7\n"] * 3
+    assert [future.result(PATIENCE).score for future in futures] == [LESSON.max_score] * 3
 
 
 def test_students_take_turns():
@@ -279,10 +198,6 @@ def test_code_that_is_too_large_is_refused_with_the_reason(service):
     large = f"import helper\nx = [{'1,' * 950_000}]"
     result = service.check("ada", {LESSON.file: large}, {"helper.py": "y = 1"}, LESSON, []).result(PATIENCE)
     assert "larger than 1024 kB" in " ".join(result.notes)
-    imported, cell, after = run(service, "import large", large, "1 + 1", sources={"large": large})
-    assert "large.py is larger than 1024 kB" in imported.printed
-    assert "this cell is larger than 1024 kB" in cell.error
-    assert after.printed == "2\n"
 
 
 def test_a_call_gives_its_result_from_another_process(service):
@@ -391,7 +306,8 @@ def test_killing_the_owner_leaves_no_process_and_no_folder(small, tmp_path):
         from grader.workers.service import Service
         course = Course.load(Path(sys.argv[1]))
         service = Service(Settings(course, "cpu"), 1)
-        service.run("ada", {{}}, course.lessons[0], ["open('begun', 'w')", {SLEEPS!r}], 0, []).result()
+        files = {{{LESSON.file!r}: "open('begun', 'w')\\n" + {SLEEPS!r} + "\\ndef softmax(x, axis=-1): return x"}}
+        service.check("ada", files, {{}}, course.lessons[0], []).result()
     """
     (temporary := tmp_path / "tmp").mkdir()
     command = [sys.executable, "-c", script, small.course.root]

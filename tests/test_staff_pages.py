@@ -335,7 +335,7 @@ def test_a_name_never_takes_the_row_of_a_student_with_that_id_and_untimed_work_s
     page = klass.open("export").press("Make the file", {"template": ("lms.csv", lines)}, format="blackboard")
     assert ("has 0 marks" in page.text, "fits the same row" in page.text) == (True, True)
     klass.open(f"people/{klass.number('901')}").press("Join", **{"same-other": "zoe"})
-    assert "Handed in on your LMS" in student.get("/lessons/L5.3").text
+    assert ", from your LMS" in student.get("/lessons/L5.3").text
 
 
 def test_a_corrected_id_that_someone_else_now_has_is_refused_to_its_first_holder(klass):

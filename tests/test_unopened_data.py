@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 from helpers import write_files
+from interpreting import Bench
 
 from grader.course import Course
 from grader.course.provided import provided_files
@@ -90,16 +91,15 @@ def test_a_lesson_has_anothers_file_only_if_it_may_use_it_too(tmp_path, edits, h
     assert ("data/two.txt" in provided_files(course, ["one"])) == has_it
 
 
-def test_a_run_sees_only_the_open_lessons_files_even_in_the_shared_folder(service, course):
+def test_a_run_sees_only_the_open_lessons_files_even_in_the_shared_folder(service, course, tmp_path):
     def readable(open_lessons):
         shared = "../../provided/"
         paths = "data/one.txt", "data/common.txt", "data/lab_one.json", f"{shared}data/one.txt"
         paths += "data/two.txt", "table.csv", "data/lab_two.json", f"{shared}data/two.txt", f"{shared}later.py"
         cells = ["import os, tools", *(f"open(os.path.abspath({path!r})).read()" for path in paths), "import later"]
-        outputs = service.run("ada", {}, course.lessons[0], cells, 0, open_lessons).result(PATIENCE)
-        return [not output.error for output in outputs]
+        return [not bench.run(each, open_lessons=open_lessons).error for each in cells]
 
-    for _ in range(3):  # A worker keeps a child ready, which was started for the task before.
+    with closing(Bench(service, course.lessons[0], tmp_path)) as bench:
         assert readable(["one", "two"]) == [True] * 11
         assert readable(["one"]) == [True] * 5 + [False] * 6
 

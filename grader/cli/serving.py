@@ -42,6 +42,12 @@ def _how_to_sign_in(site: "Site", book: "Gradebook") -> Iterable[str]:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
 @click.option("--url", metavar="URL", help="Where browsers find it, such as https://course.example.edu.")
+@click.option(
+    "--models",
+    "models_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep the labs' pretrained models here. Students' code can read all of it. Default: in the user's cache.",
+)
 @click.option("--check", "only_check", is_flag=True, help="Run Django's deployment check, and do not serve.")
 @device_option
 @jobs_option
@@ -51,6 +57,7 @@ def serve(
     host: str,
     port: int,
     url: str | None,
+    models_folder: Path | None,
     only_check: bool,
     device: Literal["auto", "cpu", "cuda"],
     jobs: int | None,
@@ -65,6 +72,7 @@ def serve(
     with needs_extra("server"):
         from grader.server import running
         from grader.server.judges import Judges
+        from grader.server.model_store import ModelStore
     from grader.cli.gradebooks import open_class
     from grader.gradebook import classes, models
     from grader.gradebook.book import Gradebook
@@ -86,7 +94,8 @@ def serve(
             def ready(site: "Site") -> None:
                 click.echo("\n".join([f"Serving {book.row.title} at {site.address}", *greeting(site, book)]))
 
-            running.serve(book, Judges(device, private, jobs, cluster, book.written), where, url, ready)
+            store = ModelStore(models_folder, private)
+            running.serve(book, Judges(device, private, jobs, cluster, book.written), store, where, url, ready)
 
 
 def _newest_class(place: Place) -> str | None:

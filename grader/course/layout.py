@@ -70,6 +70,10 @@ class Course:
         """Where a student answers the written questions."""
         return self.exercises / f"{lesson.stem}.md"
 
+    def has_self_check(self, lesson: Lesson) -> bool:
+        """Say whether a student has anything to check a lesson against. A notebook has its visible test cells."""
+        return lesson.is_notebook or self.public_checks(lesson).is_file()
+
     def public_checks(self, lesson: Lesson) -> Path:
         return self.exercises / "checks" / f"test_{lesson.module}.py"
 

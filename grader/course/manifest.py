@@ -128,6 +128,10 @@ class Lesson(Table):
     level: PositiveInt | None = None  # for `optional_levels`
     optional: bool = False  # its marks stand outside the total, and leaving it out is no fault
     needs: list[Requirement] = Field(default_factory=list)  # what pip must install for its labs
+    # On the Hugging Face hub. The server fetches these for its labs, which cannot reach the network.
+    models: list[Annotated[str, _written_like(r"\w[\w.-]*(/\w[\w.-]*)?", "openai-community/gpt2")]] = Field(
+        default_factory=list
+    )
 
     @property
     def is_notebook(self) -> bool:

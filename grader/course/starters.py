@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+from collections.abc import Mapping
 from functools import lru_cache
 
 from grader.course.layout import Course
@@ -76,11 +77,13 @@ def _names_in(starter: str) -> list[str]:
     return [node.name for node in stubs or definitions]
 
 
-def question_text(question: WrittenQuestion) -> str:
+def question_text(question: WrittenQuestion, answer: str = TEXT_STUB) -> str:
     """Its part of an answer sheet, or its cell in a notebook."""
     ask = textwrap.indent(f"{question.ask.strip()} ({question.points:g} points)", "> ", lambda line: True)
-    return f"## {question.id}\n\n{ask}\n\n{TEXT_STUB}\n"
+    return f"## {question.id}\n\n{ask}\n\n{answer}\n"
 
 
-def answer_sheet_of(lesson: Lesson) -> str:
-    return "\n".join([f"# {lesson.heading}: written answers\n", *map(question_text, lesson.asked)])
+def answer_sheet_of(lesson: Lesson, answers: Mapping[str, str] | None = None) -> str:
+    """Return the sheet as it is handed out, or with some answers filled in, by their questions' ids."""
+    parts = (question_text(each, (answers or {}).get(each.id, TEXT_STUB)) for each in lesson.asked)
+    return "\n".join([f"# {lesson.heading}: written answers\n", *parts])

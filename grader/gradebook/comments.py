@@ -26,13 +26,14 @@ def comment_on_line(
 ) -> models.LineComment:
     """Comment on the code that counts. `seen` is the `code_digest` of the module as the marker read it."""
     with book.writing():
-        source = details_of(GradeTable(book, [lesson], students=[student])).sources[lesson.id].get(at.module, "")
+        details = details_of(GradeTable(book, [lesson], students=[student]))
+        source, submission = details.sources[lesson.id].get(at.module, ""), details.grades.cells[lesson.id].submission
         if code_digest(source) != seen:
             raise Overtaken("Other code of theirs counts now. Look again.")
         if not 1 <= at.line <= len(lines := source.rstrip().split("\n")):
             raise UserError(f"{at.module}.py has no line {at.line}.")
         comment, _ = models.LineComment.objects.get_or_create(  # A form that is sent twice makes one comment.
-            {"quoted": lines[at.line - 1], "author": author},
+            {"quoted": lines[at.line - 1], "author": author, "submission_id": submission},
             enrolment_id=student,
             assignment=book.assignments[lesson.id],
             module=at.module,

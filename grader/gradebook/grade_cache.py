@@ -198,20 +198,25 @@ def _rewrite_answers(book: Gradebook, students: Collection[int], lessons: list[s
     present = models.GradeAnswer.objects.filter(enrolment__in=students).values_list("id", "assignment")
     for batch in batches([id for id, assignment in present if assignment in numbers], 900):
         models.GradeAnswer.objects.filter(id__in=batch).delete()
+    # The answer in a released mark needs marking too, even if the student has since replaced it.
+    answers = {
+        (student, lesson, question, answer.digest): answer
+        for (student, lesson, _), mark in marks.items()
+        if not mark.is_pending
+        for question, answered in mark.answered.items()
+        for answer in answered.to_mark
+        if answer.marked or question in mark.result.awaiting
+    }
     models.GradeAnswer.objects.bulk_create(
         models.GradeAnswer(
             enrolment_id=student,
             assignment_id=book.assignments[lesson].pk,
             question=question,
-            digest=answer.digest,
+            digest=digest,
             is_own=answer.is_own,
             score=answer.score,
         )
-        for (student, lesson, released), mark in marks.items()
-        if not (released or mark.is_pending)
-        for question, answered in mark.answered.items()
-        for answer in answered.to_mark
-        if answer.marked or question in mark.result.awaiting
+        for (student, lesson, question, digest), answer in answers.items()
     )
 
 

@@ -15,6 +15,7 @@ from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.packing import unpack
 from grader.gradebook.reading import Contents
 from grader.gradebook.rules.marks import Mark, mark_of, released_mark_of
+from grader.judging.digests import digest
 from grader.results import StudentResult
 
 _FROM_THE_GRADE = "status", "score", "raw_score", "flags", "awaiting", "excused", "overridden"
@@ -61,7 +62,15 @@ def with_details(table: GradeTable, rows: Sequence[StudentGrades] | None = None)
         requests = _by_cell(table, facts, models.RegradeRequest.objects.all())
         for row, number in zip(batch, numbers, strict=True):
             sources = {id: _sources(mark, code) for id, mark in marks[number].items()}
+            for id, mark in marks[number].items() if table.released else ():
+                comments[number][id] = [x for x in comments[number][id] if _is_released(x, mark, sources[id])]
             yield StudentDetails(row, marks[number], sources, comments[number], requests[number])
+
+
+def _is_released(comment: models.LineComment, mark: Mark, sources: dict[str, str]) -> bool:
+    """A comment on code whose mark is not released yet would give that mark away."""
+    shown = [each.hand_in.submission for each in mark.counted.candidates] if mark.counted else []
+    return comment.submission_id in (None, *shown) or comment.code_digest == digest(sources.get(comment.module))
 
 
 def _evaluation(mark: Mark) -> int | None:

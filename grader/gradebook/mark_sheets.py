@@ -8,7 +8,7 @@ from pathlib import Path
 from grader.course import Course, Lesson
 from grader.course.manifest import WrittenQuestion
 from grader.errors import UserError
-from grader.gradebook import grade_cache
+from grader.gradebook import grade_cache, models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import Directory
 from grader.gradebook.database import batches
@@ -116,15 +116,18 @@ def answers_table(table: GradeTable) -> list[list[str]]:
 
 
 def _rows(table: GradeTable, lesson: Lesson) -> Iterator[list[str]]:
-    students = {row.student.number: row.student for row in table if row.cells[lesson.id].awaiting}
+    unmarked = models.GradeAnswer.objects.filter(assignment=table.book.assignments[lesson.id], score=None)
+    waiting = set(unmarked.values_list("enrolment", flat=True))
+    students = {each.number: each for each in table.students if each.number in waiting}
     piles: dict[tuple[str, str], list[tuple[Student, Answer, Answer | None]]] = defaultdict(list)
     for batch in batches(list(students)):
-        for (number, _, released), mark in grade_cache.marks_of(table.book, batch, [lesson.id]).items():
-            for question in () if released else mark.result.awaiting:
+        for (number, _, _), mark in grade_cache.marks_of(table.book, batch, [lesson.id]).items():
+            for question in mark.result.awaiting:
                 answered = mark.answered[question]
-                for answer in answered.to_mark:
-                    if not answer.marked:
-                        piles[question, answer.digest].append((students[number], answer, answered.earlier))
+                for answer in (each for each in answered.to_mark if not each.marked):
+                    pile = piles[question, answer.digest]
+                    if not pile or pile[-1][0].number != number:  # It may be in their released mark too.
+                        pile.append((students[number], answer, answered.earlier))
     order = [question.id for question in lesson.asked]
     for pile in sorted(piles.values(), key=lambda pile: (order.index(pile[0][1].question.id), pile[0][1].text)):
         (first, answer, _), earlier = pile[0], next((each[2] for each in pile if each[2]), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 from msgspec.structs import asdict, replace
 
 from grader.course import Lesson
@@ -30,7 +31,7 @@ class Verdict:
     items: Sequence[str] = ()  # their keys
     adjustment: float = 0.0
     comment: str = ""
-    from_full: bool = False  # It starts from the question's points, and not from 0. See `Rubric.deducts`.
+    from_full: bool = False  # It starts from the question's points, and not from 0. See `starts_from_full`.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,30 @@ class Question:
         if not (rubric := rubrics_of(self.book, self.lesson.id).get(self.question.id)):
             raise Overtaken(f"{self.lesson.id} no longer asks {self.question.id}.")
         return rubric
+
+    def _marks(self) -> QuerySet[models.AnswerMark]:
+        return models.AnswerMark.objects.filter(**self._where).order_by("id")
+
+    def starts_from_full(self) -> bool:
+        """Say where a mark starts. Once the rubric is in use this stays, so that a tick is worth the same to all."""
+        used = self._marks().exclude(digest=answer_digest("")).filter(Q(from_full=True) | ~Q(items=[]))
+        return self.rubric().deducts if (last := used.last()) is None else bool(last.from_full)
+
+    def start_from(self, from_full: bool, author: str) -> list[Move]:
+        """Change where marks start. Those that used the rubric move, and any other keeps its score."""
+        with self.book.writing():
+            if self.starts_from_full() == from_full:
+                return []
+            present = {(x.digest, x.enrolment_id): x for x in self._marks().exclude(digest=answer_digest(""))}
+            if not any(each.items for each in present.values()):
+                raise UserError("Until an item has been used, marks start from full if the first item is a deduction.")
+            for mark in sorted(present.values(), key=lambda each: bool(each.items)):
+                if not mark.items and mark.from_full != from_full:
+                    mark.points += -mark.out_of if from_full else mark.out_of
+                mark.pk, mark.from_full, mark.made = None, from_full, timezone.now()
+                mark.save()
+            cause = f"{author} changed where the marks for {self.question.id} start"
+            return grade_cache.refresh(self.book, lessons=[self.lesson.id], cause=cause)
 
     def _answers(self) -> QuerySet[models.GradeAnswer]:
         return models.GradeAnswer.objects.filter(OF_PRESENT_STUDENTS, **self._where)
@@ -152,7 +177,7 @@ class Question:
             "comment": checked_text(verdict.comment, "comment", may_be_empty=True),
         }
         with self.book.writing():
-            marks = models.AnswerMark.objects.filter(**self._where, digest=digest).order_by("id")
+            marks = self._marks().filter(digest=digest)
             shared = marks.filter(enrolment=None).last()
             own = marks.filter(enrolment__in=list(with_joined([student]))).last() if student else None
             present = own if student else shared
@@ -162,6 +187,9 @@ class Question:
                 raise Overtaken(
                     f"{(shown and shown.author) or 'Someone'} has marked this answer since you saw it. Look again."
                 )
+            is_relative = (verdict.items or verdict.from_full) and digest != answer_digest("")
+            if is_relative and verdict.from_full != self.starts_from_full():
+                raise Overtaken("Where this question's marks start has changed since you saw it. Look again.")
             self._keep_items(verdict.items)
             models.AnswerMark.objects.create(
                 **self._where, digest=digest, enrolment_id=student, author=author, **values

@@ -73,19 +73,32 @@ def answer_request(book: Gradebook, number: int, text: str, author: str, points:
         if not points:
             grade_cache.refresh(book, [student], [lesson])
             return []
-        before = _staffs_and_students(book, student, lesson)
+        before = marks_now(book, student, lesson)
         points = min(points, _lost(book, request) or points)
         decision = Decision(
             "points", "a regrade request", author, points=points, key=request.item, attempt=request.attempt_id
         )
         adjustments.record(book, student, decision, [lesson])
-        after = _staffs_and_students(book, student, lesson)
-    if after[0] != before[0]:
-        return [f"{lesson} {before[0]} → {after[0]}"]
-    if after[1] != before[1]:
-        return [f"The mark that they see: {before[1]} → {after[1]}. Their newer hand-in keeps its own mark."]
-    why = "it is set by hand, or rests on another attempt, or that function lost nothing"
-    return [f"Their present mark did not move: {why}."]
+        return [movement(book, student, lesson, before, "that function lost nothing")]
+
+
+def movement(book: Gradebook, student: int, lesson: str, before: list[str], other_cause: str) -> str:
+    """Say how a student's mark has moved since `marks_now` gave `before`, or why it has not."""
+    (old, old_seen), (new, seen) = before, marks_now(book, student, lesson)
+    said = [f"Their mark for {lesson}: {old or 'none'} → {new or 'none'}."] if new != old else []
+    if seen != old_seen and (old_seen, seen) != (old, new):
+        said.append(f"The released mark that they see: {old_seen or 'none'} → {seen or 'none'}.")
+        said += ["Their newer hand-in keeps its own mark."] if new == old else []
+    elif said and seen == old_seen and book.assignments[lesson].released:
+        said.append("The released mark that they see did not move, since it rests on an earlier hand-in.")
+    if said:
+        return " ".join(said)
+    cell = grades_of(book, student, [book.lessons[lesson]]).cells[lesson]
+    if cell.overridden or cell.excused:
+        return (
+            f"Their mark did not move, because it is {'excused' if cell.excused else 'set by hand'}. Undo that first."
+        )
+    return f"Their mark did not move: it rests on another attempt, or {other_cause}."
 
 
 def _lost(book: Gradebook, request: models.RegradeRequest) -> float:
@@ -99,7 +112,7 @@ def _lost(book: Gradebook, request: models.RegradeRequest) -> float:
     return round(sum(each.max_score - each.score for each in checks), 2)
 
 
-def _staffs_and_students(book: Gradebook, student: int, lesson: str) -> list[str]:
+def marks_now(book: Gradebook, student: int, lesson: str) -> list[str]:
     """Return a mark as staff see it, and as the student does."""
     return [
         grades_of(book, student, [book.lessons[lesson]], released).cells[lesson].shown for released in (False, True)

@@ -36,7 +36,9 @@ class Listing(Struct, frozen=True):
                 lines[number - 1] = f"<mark>{lines[number - 1]}</mark>"
         rows = [f'<i data-line="{label}"></i>{line}\n' for line, label in zip(lines, self._labels(), strict=False)]
         for number, text in self.comments:
-            rows[min(number, len(rows)) - 1] += f'<span class="card">From staff: {escape(text)}</span>'
+            from grader.reports.prose import as_inline_html  # It is slow to import, and most code has no comment.
+
+            rows[min(number, len(rows)) - 1] += f'<span class="card">From staff: {as_inline_html(text)}</span>'
         return Markup(f'<pre class="code" tabindex="0">{"".join(rows)}</pre>')
 
     def numbered_lines(self) -> Iterator[tuple[int | str, str]]:

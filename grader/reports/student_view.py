@@ -56,6 +56,7 @@ class LessonView(Struct, frozen=True):
     files: dict[str, Listing]
     comments: list[Remark]
     requests: list[RequestView]
+    has_self_check: bool
 
 
 class StudentView(Struct, frozen=True):
@@ -86,7 +87,7 @@ def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
         row.max_score,
         remarks,
         not (row.flags or row.awaiting),
-        [_lesson(each, student, table.why_outside_total(each)) for each in table.lessons],
+        [_lesson(each, student, table) for each in table.lessons],
         student.gpus if table.book.uses_torch else None,
     )
 
@@ -107,7 +108,7 @@ def without_secrets(result: StudentResult) -> StudentResult:
     return StudentResult(result.id, result.score, result.max_score, [], lessons, result.raw_score, result.name)
 
 
-def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> LessonView:
+def _lesson(lesson: Lesson, student: StudentDetails, table: GradeTable) -> LessonView:
     mark, cell, sources = student.marks[lesson.id], student.grades.cells[lesson.id], student.sources[lesson.id]
     has_nothing_to_show = cell.status == "not_due" or AFTER_THE_RELEASE in cell.flags
     parts = [] if cell.left_out or has_nothing_to_show else parts_of(mark.result)
@@ -121,7 +122,7 @@ def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> Less
     return LessonView(
         lesson.id,
         lesson.heading,
-        outside_total,
+        table.why_outside_total(lesson),
         cell.shown,
         cell.score if cell.has_mark and not cell.left_out else None,
         cell.raw_score or 0.0,
@@ -135,6 +136,7 @@ def _lesson(lesson: Lesson, student: StudentDetails, outside_total: str) -> Less
             *(Remark(each.quoted.strip(), each.text) for each in comments if each not in on_this_code),
         ],
         [RequestView(each.item, each.text, each.reply) for each in student.requests[lesson.id]],
+        any(part.failures for part in parts) and table.book.written.has_self_check(lesson),
     )
 
 

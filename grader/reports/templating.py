@@ -17,6 +17,12 @@ def _prose(text: str) -> str:
     return as_html(text)
 
 
+def _phrase(text: str) -> str:
+    from grader.reports.prose import as_inline_html
+
+    return as_inline_html(text)
+
+
 def prepared(loader: jinja2.BaseLoader) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader,
@@ -26,7 +32,7 @@ def prepared(loader: jinja2.BaseLoader) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(mark=as_mark, prose=_prose, cell_mark=cell_mark, cell_state=cell_state)
+    environment.filters.update(mark=as_mark, prose=_prose, phrase=_phrase, cell_mark=cell_mark, cell_state=cell_state)
     # The server gives the same pages its own layout.
     environment.globals.update(device_line=device_line, look=_LOOK.read_text(encoding="utf-8"), layout="base.html")
     return environment

@@ -1,13 +1,16 @@
 """Runs cells in one namespace, as a notebook would, with a stand-in for `grader.notebook`."""
 
 import ast
+import builtins
 import io
 import linecache
+import os
+import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,13 +19,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from grader.protocol.cells import MAX_PRINTED, Answer, CellEnded, Drew, Question, RunCells, Wrote
-from grader.protocol.messages import MAX_TEXT
+from grader.protocol.cells import Answer, CellEnded, Drew, Question, RunCell, Source, Wrote
+from grader.protocol.messages import MAX_TEXT, PACKAGE, Load
+from grader.runtime.cell_names import names_defined, names_needed
+from grader.runtime.displays import Displays
 from grader.runtime.loader import Workspace
 from grader.runtime.surroundings import sendable
 
 _MAX_FRAMES = 8
-_NO_NETWORK = "This needs the network, which code on the server cannot reach. Run it in the lesson's notebook instead."
+_NO_NETWORK = "This needs the network, which code on the server cannot reach."
+_STOPPED = "You stopped it."
 
 
 class _NeedsNetwork(BaseException):
@@ -36,60 +42,130 @@ def _refuse_network(event: str, _: object) -> None:
 
 
 class _Output(io.TextIOBase):
+    encoding = "utf-8"
+
     def __init__(self, send: Callable[[Struct], None]) -> None:
         self._send = send
-        self.room = 0
 
     def write(self, text: str) -> int:
-        kept = text[: self.room]
-        self.room -= len(kept)
-        for start in range(0, len(kept), MAX_TEXT):
-            self._send(Wrote(sendable(kept[start : start + MAX_TEXT])))
+        for start in range(0, len(text), MAX_TEXT):
+            self._send(Wrote(sendable(text[start : start + MAX_TEXT])))
         return len(text)
 
 
 class Cells:
-    """It takes the process over for good."""
+    """It takes the process over for good. SIGINT stops the cell that is running, and keeps its variables."""
 
-    def __init__(self, request: RunCells, send: Callable[[Struct], None], receive: Callable[[], bytes]) -> None:
-        self._request = request
+    def __init__(self, send: Callable[[Struct], None], receive: Callable[[], bytes], models: str) -> None:
         self._reply, self._receive = send, receive
         self._lock = threading.RLock()
-        self._workspace = Workspace(request.files, self._top_level_statement)
-        self._notes = dict(request.notes)
-        self._shown_files = set(self._workspace.filenames)
-        self._output = _Output(self._send)
-
-    def run(self) -> None:
-        main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(main)["display"] = print
-        notebook = sys.modules["grader.notebook"] = ModuleType("grader.notebook")
+        self._files: Load | None = None
+        self._notes: dict[str, str] = {}
+        self._shown_files: set[str] = set()
+        self._is_quiet = self._may_interrupt = self._was_interrupted = False
+        self._displays = Displays(self._show)
+        self._names = vars(main := ModuleType("__main__"))
+        self._names["display"] = self._displays.display
+        notebook = ModuleType("grader.notebook")
         vars(notebook).update({name: getattr(self, name) for name in ("check", "draw", "hint", "my_work", "passes")})
+        sys.modules.update({"__main__": main, "grader.notebook": notebook})
         vars(sys.modules["grader"])["notebook"] = notebook
+        os.environ.update(HF_HUB_CACHE=models, HF_HUB_OFFLINE="1", TOKENIZERS_PARALLELISM="false")
         sys.path.append(str(Path.cwd()))
-        sys.stdin, sys.stdout, sys.stderr = io.StringIO(), self._output, self._output
         sys.addaudithook(_refuse_network)
-        with self._workspace.importable():
-            for number, source in enumerate(self._request.cells, 1):
-                self._output.room = MAX_PRINTED + 1  # One more tells the judge that some was dropped.
-                self._send(CellEnded(self._run_cell(source, f"cell {number}", vars(main))))
 
-    def _run_cell(self, source: str, filename: str, names: dict[str, Any]) -> str | None:
-        linecache.cache[filename] = 0, None, source.splitlines(keepends=True), filename
-        self._shown_files.add(filename)
-        try:
-            tree = ast.parse(source, filename)
-            last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-            exec(compile(tree, filename, "exec"), names)
-            if isinstance(last, ast.Expr):
-                value = eval(compile(ast.Expression(last.value), filename, "eval"), names)
-                if value is not None and not source.rstrip().endswith(";"):
-                    print(repr(value))
-        except _NeedsNetwork:
-            return _NO_NETWORK
-        except BaseException as error:
-            return self._describe(error)
-        return None
+    def run(self, request: RunCell) -> None:
+        """Run one cell, with the student's files as they are now."""
+        signal.signal(signal.SIGINT, self._interrupt)
+        sys.stdin, sys.stdout = io.StringIO(), _Output(self._show)
+        sys.stderr, self._was_interrupted, error = sys.stdout, False, None
+        if is_edited := request.files != self._files:
+            self._files, self._notes = request.files, dict(request.notes)
+            self._workspace = Workspace(request.files, self._top_level_statement)
+            self._shown_files |= self._workspace.filenames
+        with self._workspace.importable():
+            try:
+                self._may_interrupt = True
+                try:
+                    if is_edited:
+                        self._take_up_edits({module.name for module in request.files.modules})
+                    exec(request.preamble, self._names)
+                    self._run_with_needs(request.cell, request.above)
+                finally:
+                    self._may_interrupt = self._is_quiet = False
+                    self._displays.show_figures()
+            except _NeedsNetwork:
+                error = _NO_NETWORK
+            except KeyboardInterrupt:
+                error = _STOPPED
+            except BaseException as raised:
+                error = self._describe(raised)
+        with self._lock:
+            self._reply(CellEnded(error))
+
+    def _take_up_edits(self, modules: set[str]) -> None:
+        """Point the names that earlier cells imported from the student's files at the present code."""
+        for name, value in list(self._names.items()):
+            with suppress(Exception):
+                if isinstance(value, ModuleType):
+                    if value.__name__.removeprefix(f"{PACKAGE}.") in modules:
+                        self._names[name] = import_module(value.__name__)
+                elif value.__module__.removeprefix(f"{PACKAGE}.") in modules:
+                    own_name, home = value.__name__, import_module(value.__module__)
+                    del self._names[name]  # It stays deleted if the file no longer defines it.
+                    self._names[name] = getattr(home, own_name)
+
+    def _run_with_needs(self, cell: Source, above: Sequence[Source]) -> None:
+        linecache.cache[cell.name] = 0, None, cell.text.splitlines(keepends=True), cell.name
+        self._shown_files.add(cell.name)
+        tree = ast.parse(cell.text, cell.name)
+        self._supply(names_needed(tree), above)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, cell.name, "exec"), self._names)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), cell.name, "eval"), self._names)
+            if value is not None and not cell.text.rstrip().endswith(";"):
+                self._displays.display(value)
+
+    def _supply(self, needed: set[str], above: Sequence[Source]) -> None:
+        """For each name that is missing, run the nearest cell above that defines it, or only its import."""
+        for position, earlier in reversed(list(enumerate(above))):
+            if not (missing := needed - self._names.keys() - vars(builtins).keys()):
+                return
+            try:
+                statements = ast.parse(earlier.text).body
+            except SyntaxError:
+                continue
+            for each in statements:
+                if isinstance(each, ast.Import | ast.ImportFrom) and names_defined(each) & {*missing, "*"}:
+                    exec(compile(ast.Module([each], []), earlier.name, "exec"), self._names)
+            if given := (missing - self._names.keys()) & names_defined(ast.Module(statements, [])):
+                self._send(Wrote(sendable(f"(First running {earlier.name}, which defines {min(given)}.)\n")))
+                was_quiet, self._is_quiet = self._is_quiet, True
+                self._run_with_needs(earlier, above[:position])
+                self._displays.show_figures()
+                self._is_quiet = was_quiet
+
+    def _interrupt(self, *_: object) -> None:
+        self._was_interrupted = not self._may_interrupt
+        if self._may_interrupt:
+            raise KeyboardInterrupt
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        """Put an interruption off until a message is whole."""
+        is_main = threading.current_thread() is threading.main_thread()
+        with self._lock:
+            if not (is_main and self._may_interrupt):
+                yield
+                return
+            self._may_interrupt = False
+            try:
+                yield
+            finally:
+                self._may_interrupt = True
+        if self._was_interrupted:
+            self._interrupt()
 
     def _describe(self, error: BaseException) -> str:
         whole = traceback.TracebackException.from_exception(error, lookup_lines=False)
@@ -106,11 +182,15 @@ class Cells:
             print(f"Line {line} of {module}.py failed, and was left out:\n{self._describe(error)}")
 
     def _send(self, message: Struct) -> None:
-        with self._lock:
+        with self._talking():
             self._reply(message)
 
+    def _show(self, output: Struct) -> None:
+        if not self._is_quiet:
+            self._send(output)
+
     def _ask(self, question: Question) -> Answer:
-        with self._lock:
+        with self._talking():
             self._reply(question)
             answer = msgspec.msgpack.decode(self._receive(), type=Answer)
         if answer.text:
@@ -128,7 +208,7 @@ class Cells:
         self._ask(Question("hint", sendable(str(lesson_name)), name, int(step)))
 
     def draw(self, name: str, **props: Any) -> None:
-        self._send(Drew(sendable(str(name)), msgspec.json.encode(props, enc_hook=_as_list)))
+        self._show(Drew(sendable(str(name)), msgspec.json.encode(props, enc_hook=_as_list)))
 
     @contextmanager
     def my_work(self, lesson_name: str) -> Iterator[ModuleType]:

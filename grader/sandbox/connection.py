@@ -50,7 +50,7 @@ class Connection:
         except (OSError, EOFError, Garbled, psutil.Error, CannotStart) as error:
             self._release()
             raise CannotStart(str(error) or "the child ended before it was ready") from error
-        self.gpu = ready.gpu
+        self.gpu, self.pid = ready.gpu, self._child.pid
 
     def has_grown(self) -> bool:
         """Whether earlier code has left so much memory in use that later code would have less than its due."""

@@ -6,7 +6,7 @@ from typing import IO, TypeAlias
 import msgspec
 from msgspec import Struct
 
-from grader.protocol.cells import Answer, CellEnded, Drew, Question, RunCells, Wrote
+from grader.protocol.cells import Answer, CellEnded, Drew, Plotted, Question, RunCell, Tabled, Wrote
 from grader.protocol.conversation import MAX_TURN_BYTES
 from grader.protocol.messages import HelperCall, Load, Outcome, Skipped, Text
 from grader.protocol.steps import Script
@@ -72,8 +72,8 @@ class Escaped(Struct, frozen=True, tag=True, array_like=True):
     how: list[Text]
 
 
-Request: TypeAlias = Load | Run | Converse | Talk | TryEscapes | RunCells | Answer
-_OfCells: TypeAlias = Wrote | Drew | Question | CellEnded
+Request: TypeAlias = Load | Run | Converse | Talk | TryEscapes | RunCell | Answer
+_OfCells: TypeAlias = Wrote | Drew | Plotted | Tabled | Question | CellEnded
 Reply: TypeAlias = Ready | Reached | Skipped | Loaded | NeedsRestart | Outcome | HelperCall | Escaped | Talk | _OfCells
 
 

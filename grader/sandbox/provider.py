@@ -73,7 +73,7 @@ class Sandbox:
         if library not in self.libraries:
             self.libraries.append(library)
             self._launcher = self.launcher_of(_CHILD)
-            self._close_ready_child()
+            self.close_ready_child()
 
     @property
     def templates(self) -> list[Template]:
@@ -92,7 +92,7 @@ class Sandbox:
         while self._released:
             self._released.pop().close()
         if withheld != self._ready_withheld:
-            self._close_ready_child()
+            self.close_ready_child()
         self._ready = self._kept = self.connect(withheld=withheld)
         self._ready_withheld = withheld
 
@@ -104,21 +104,23 @@ class Sandbox:
         else:
             child.close()
 
-    def _close_ready_child(self) -> None:
+    def close_ready_child(self) -> None:
         if ready := self._ready:
             self._ready = None
             ready.close()
 
-    def connect(self, cuda: bool = False, withheld: frozenset[str] = frozenset()) -> Connection:
-        """Start a child. `withheld` names those of the provided files that it may not read."""
-        if (ready := self._ready) and not cuda and withheld == self._ready_withheld:
+    def connect(
+        self, cuda: bool = False, withheld: frozenset[str] = frozenset(), shared: Sequence[str] = ()
+    ) -> Connection:
+        """Start a child. It may not read the provided files named in `withheld`, and may read the `shared` folders."""
+        if (ready := self._ready) and not (cuda or shared) and withheld == self._ready_withheld:
             self._ready = None
             return ready
         scratch = Scratch(self._home, self.provided, self._confined, withheld)
         # Importing lists a folder, which a child may not do where some files are withheld. So it uses its own copies.
         folder = scratch.path if withheld else self.provided.folder
         helpers = str(folder) if self.provided.modules else ""
-        readable = self._libraries_paths(cuda) + self._provided_paths(withheld) if self._confined else []
+        readable = [*self._libraries_paths(cuda), *self._provided_paths(withheld), *shared] if self._confined else []
         start = Start("", self._confined, readable, self._limits.memory_mb, cuda, self._as_nobody, helpers)
         return Connection(self._launcher, start, self._limits, scratch)
 

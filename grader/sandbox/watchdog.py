@@ -26,6 +26,8 @@ class Watchdog:
         self._share: float | None = None
         self._request = self._step = 0
         self._closed = threading.Event()
+        self._awake = threading.Event()
+        self._awake.set()
         self.stop: Stop | None = None
         self.is_idle = False  # it waits for us, which costs it nothing
         self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -39,6 +41,15 @@ class Watchdog:
         finally:
             self._share = None
 
+    @contextlib.contextmanager
+    def resting(self) -> Iterator[None]:
+        """Stop watching for the length of the block. The caller must see to it that the child cannot run meanwhile."""
+        self._awake.clear()
+        try:
+            yield
+        finally:
+            self._awake.set()
+
     def start(self, share: float | None) -> None:
         """With None, time is no longer limited."""
         self._request += 1
@@ -50,6 +61,7 @@ class Watchdog:
 
     def close(self) -> None:
         self._closed.set()
+        self._awake.set()
         self._thread.join()
 
     def _watch(self) -> None:
@@ -57,7 +69,7 @@ class Watchdog:
         request_began = step_began = (0.0, 0.0)
         waited, ticked = 0.0, time.monotonic()
         with contextlib.suppress(psutil.Error):
-            while not self._closed.wait(_TICK_SECONDS):
+            while self._awake.wait() and not self._closed.wait(_TICK_SECONDS):
                 before, ticked = ticked, time.monotonic()
                 # Queueing for a core is not the code's doing. Only Linux tells that apart from its own waiting.
                 if not self.is_idle and (sys.platform != "linux" or self._process.status() == psutil.STATUS_SLEEPING):
@@ -70,7 +82,7 @@ class Watchdog:
                 self.stop = self._too_large()
                 if share := self._share:
                     self.stop = self.stop or self._too_long(step_began, now, share)
-                    self.stop = self.stop or self._too_long(request_began, now, _STEPS_PER_REQUEST)
+                    self.stop = self.stop or self._too_long(request_began, now, max(share, _STEPS_PER_REQUEST))
                 if self.stop:
                     self._process.kill()
                     return

@@ -156,16 +156,16 @@ class Gate:
         is_page = request.method == "GET" and request.headers.get("Accept") != "application/json"
         is_page = is_page and not _is_for_the_api(request)
         # A page names whose it is, in case somebody else has since signed in in another tab.
-        is_signed_in = person.is_authenticated and request.headers.get("X-Member", str(person.pk)) == str(person.pk)
-        places: list[Enrolment] = []
-        if is_signed_in:
+        place, places = request.headers.get("X-Place"), list[Enrolment]()
+        if person.is_authenticated:
             places = list(places_of(person)) if _is_for_the_api(request) else places_open_to(request, person)
-        if not places:
+        if not places or place not in (None, *(str(each.pk) for each in places)):
             if is_page:
                 return redirect(f"/sign-in?{urlencode({'next': request.get_full_path()})}")
             if _is_for_the_api(request):
                 raise Refused(401, "This token's owner is in no class here.")
-            if is_signed_in and Enrolment.objects.filter(person=person, status=Enrolment.DROPPED).exists():
+            dropped = Enrolment.objects.filter(person=person.pk or 0, status=Enrolment.DROPPED)
+            if any(place in (None, str(each.pk)) for each in dropped):
                 raise Refused(403, "You have been dropped from this class. If that is a mistake, tell your instructor.")
             raise Refused(401, "You are signed out. Sign in again in another tab, then try again here.")
         cast(Any, request).me, cast(Any, request).has_other_classes = person, len(places) > 1

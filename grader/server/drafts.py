@@ -1,8 +1,9 @@
 """A member's files on the server. No text is replaced unseen: what loses a conflict is kept as an earlier version."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from datetime import timedelta
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
@@ -12,35 +13,41 @@ from grader.errors import UserError
 from grader.gradebook.database import atomic
 from grader.gradebook.models import Enrolment
 from grader.server.models import Draft, Snapshot
+from grader.server.notebook_drafts import starting_notebook
 
 MAX_FILES = 200
+MAX_DRAFT_KB = 1024
 LAB = "lab:"  # before the name of a lab's edited code, which is no file
 HANDED_IN = "handed in"
 _MAX_SNAPSHOTS = 100
 _SNAPSHOT_EVERY = timedelta(minutes=5)
+_NAME = re.compile(rf"(?a)(?=.{{1,200}}$)([A-Za-z_]\w*\.py|[^/\\\0]+\.(md|ipynb)|{LAB}[\w.:-]+)")
 
 
 class Conflict(Exception):
+    """A text was made from a revision that another has since replaced."""
+
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
 
 
 def check_name(name: str) -> str:
-    if not re.fullmatch(rf"(?a)(?=.{{1,100}}$)([A-Za-z_]\w*\.py|\w[\w -]*\.md|{LAB}[\w.:-]+)", name):
+    if not _NAME.fullmatch(name):
         raise UserError("Name a file like helpers.py, with letters, digits and underscores.")
     return name
 
 
 def starting_texts(course: Course, lesson: Lesson) -> dict[str, str]:
-    """The lesson's own files, as they are handed out."""
+    """Return the lesson's own files, as the editor first has them."""
     if lesson.is_notebook:
-        return {}
+        return {lesson.file: starting_notebook(course.reference(lesson))}
     sheet = {course.answer_sheet(lesson).name: answer_sheet_of(lesson)} if lesson.asked else {}
     return {lesson.file: starter_of(course, lesson)} | sheet
 
 
 def files_of(member: Enrolment) -> dict[str, str]:
-    return dict(Draft.objects.filter(enrolment=member).exclude(name__startswith=LAB).values_list("name", "text"))
+    files = Draft.objects.filter(enrolment=member, deleted=False).exclude(name__startswith=LAB)
+    return dict(files.values_list("name", "text"))
 
 
 def modules_of(member: Enrolment) -> dict[str, str]:
@@ -48,30 +55,77 @@ def modules_of(member: Enrolment) -> dict[str, str]:
     return {name: text for name, text in files_of(member).items() if name.endswith(".py")}
 
 
-def save(member: Enrolment, name: str, text: str, base: int, keep_old: bool = False) -> Draft:
-    """`base` is the revision that the text was made from."""
+def text_of(draft: Draft) -> str | None:
+    return None if draft.deleted else str(draft.text)
+
+
+def _locked(member: Enrolment, name: str) -> Draft:
+    """Return a draft, within a transaction. One that has never been saved counts as deleted."""
+    drafts = Draft.objects.select_for_update()
+    draft, is_new = drafts.get_or_create({"deleted": True}, enrolment=member, name=check_name(name))
+    if is_new and Draft.objects.filter(enrolment=member).count() > MAX_FILES:
+        raise UserError(f"You have {MAX_FILES} files and labs here, deleted ones included, which is the limit.")
+    return draft
+
+
+def _write(draft: Draft, text: str | None, at: datetime) -> None:
+    draft.text, draft.deleted, draft.revision, draft.saved = text or "", text is None, draft.revision + 1, at
+    draft.save()
+
+
+def save(member: Enrolment, name: str, text: str | None, base: int) -> Draft:
+    """Store a text, or with None delete the file. `base` is the revision that the text was made from."""
     with atomic():
-        draft, is_new = Draft.objects.select_for_update().get_or_create(enrolment=member, name=check_name(name))
-        if is_new and Draft.objects.filter(enrolment=member).count() > MAX_FILES:
-            raise UserError(f"You have {MAX_FILES} files and labs here, which is the limit.")
-        if draft.text == text and not is_new:
+        draft = _locked(member, name)
+        if text_of(draft) == text:
             return draft
-        if is_new or draft.revision == base:
+        if draft.revision == base or not draft.revision:
             last = Snapshot.objects.filter(draft=draft).order_by("-id").values_list("made", flat=True).first()
             is_due = last is None or timezone.now() - last > _SNAPSHOT_EVERY
-            if not is_new and (keep_old or is_due or 2 * len(text) < len(draft.text)):
-                _snapshot(draft, draft.text, "before it was replaced" if keep_old else "while you worked")
-            draft.text, draft.revision, draft.saved = text, draft.revision + 1, timezone.now()
-            draft.save()
+            if draft.text and (is_due or 2 * len(text or "") < len(draft.text)):
+                _snapshot(draft, draft.text, "while you worked")
+            _write(draft, text, timezone.now())
             return draft
-        _snapshot(draft, text, "from another tab or device")
+        if text:
+            _snapshot(draft, text, "from another tab or device")
     raise Conflict(draft)
 
 
+def keep(member: Enrolment, name: str, text: str, why: str) -> None:
+    """Add a text to a file's earlier versions."""
+    with atomic():
+        _snapshot(_locked(member, name), text, why)
+
+
 def remember(member: Enrolment, files: Mapping[str, str], why: str) -> None:
-    """Keeps what was checked or handed in among the earlier versions of the drafts of those names."""
+    """Keep what was checked or handed in among the earlier versions of the drafts of those names."""
     for draft in Draft.objects.filter(enrolment=member, name__in=list(files)).defer("text"):
         _snapshot(draft, files[draft.name], why)
+
+
+def changed_since(member: Enrolment, files: Mapping[str, str], revisions: Mapping[str, int]) -> list[str]:
+    """List those of a page's files that were saved from elsewhere, as another text, after the revision that it has."""
+    drafts = Draft.objects.filter(enrolment=member, name__in=list(revisions))
+    return [x.name for x in drafts if x.revision > revisions[x.name] and text_of(x) != files.get(x.name)]
+
+
+def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str], at: datetime) -> None:
+    """Put work that was handed in from elsewhere into the editor. What it replaces becomes an earlier version.
+
+    A starter replaces nothing, and nor does a copy of another lesson's file that only came along.
+    """
+    own = starting_texts(course, lesson)
+    others = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)} - own.keys()
+    for name, text in files.items():
+        is_wanted = name in own or name.endswith(".py")
+        if not (is_wanted and _NAME.fullmatch(name)) or text == own.get(name) or len(text) > MAX_DRAFT_KB * 1024:
+            continue
+        with suppress(UserError), atomic():  # Having too many files must not cost them the hand-in.
+            draft = _locked(member, name)
+            if text_of(draft) != text and (draft.deleted or name not in others):
+                if draft.text:
+                    _snapshot(draft, draft.text, "before a hand-in from elsewhere replaced it")
+                _write(draft, text, at)
 
 
 def _snapshot(draft: Draft, text: str, why: str) -> None:
@@ -82,17 +136,16 @@ def _snapshot(draft: Draft, text: str, why: str) -> None:
             Snapshot.objects.filter(id__in=oldest).delete()
 
 
-def workspace(
-    member: Enrolment, course: Course, lesson: Lesson, labs: Mapping[str, str]
-) -> Iterator[dict[str, object]]:
-    """For the page's script: the lesson's own files, the member's helpers, and the labs."""
-    own, others = starting_texts(course, lesson), _exercise_files(course)
+def for_page(member: Enrolment, course: Course, lesson: Lesson, labs: Mapping[str, str]) -> dict[str, object]:
+    """Return the lesson's own files, the member's helpers and the labs, as the page's script takes them."""
+    own, exercises = starting_texts(course, lesson), {each.file for each in course.lessons}
     drafts = {each.name: each for each in Draft.objects.filter(enrolment=member).order_by("name")}
-    helpers = {name: "" for name in drafts if name.endswith(".py") and name not in others}
+    helpers = {name: None for name in drafts if name.endswith(".py") and name not in exercises}
+    listed = []
     for name, start in (own | helpers | dict(labs)).items():
-        draft = drafts.get(name) or Draft(text=start)
-        yield {"name": name, "text": draft.text, "revision": draft.revision, "start": start}
-
-
-def _exercise_files(course: Course) -> Collection[str]:
-    return {lesson.file for lesson in course.lessons}
+        draft = drafts.get(name) or Draft(deleted=True)
+        text = start if draft.deleted else draft.text
+        listed.append({"name": name, "text": text, "revision": draft.revision, "start": start})
+    # This rises when another lesson's file is edited, which the lesson's code may import.
+    others = sum(drafts[name].revision for name in exercises - own.keys() if name in drafts)
+    return {"drafts": listed, "others": others}

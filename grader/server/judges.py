@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from grader.course import Course
 from grader.errors import GraderFault
@@ -15,6 +15,9 @@ from grader.gradebook.basis import Basis
 from grader.judging.judge import DeviceChoice, Settings
 from grader.workers.pool import Cluster
 from grader.workers.service import Service
+
+if TYPE_CHECKING:
+    from grader.workers.forking import Worker
 
 T = TypeVar("T")
 _RETRY_SECONDS = 60
@@ -37,7 +40,7 @@ class Judges:
         self, device: DeviceChoice, private: tuple[Path, ...], jobs: int | None, cluster: Cluster | None, usual: Course
     ) -> None:
         """A cluster's workers have one course, so only the hand-ins of the `usual` one go to them."""
-        self._device, self._private, self._jobs = device, private, jobs
+        self._device, self._private, self.jobs = device, private, jobs
         self._cluster, self._usual = cluster, usual.manifest.id
         self._lock = threading.Lock()
         self._judges: dict[tuple[Path, bool], _Judge] = {}
@@ -69,7 +72,7 @@ class Judges:
     def _start(self, judge: _Judge, course: Course, is_remote: bool) -> None:
         try:
             settings = Settings(course, self._device, private=self._private)
-            judge.service.set_result(Service(settings, self._cluster if is_remote else self._jobs))
+            judge.service.set_result(Service(settings, self._cluster if is_remote else self.jobs))
         except Exception as error:
             _log.error("The judge for %s did not start: %s", course.manifest.title, error)
             judge.service.set_exception(error)
@@ -101,6 +104,13 @@ class Judges:
         judge.tasks.add(future)
         future.add_done_callback(judge.tasks.discard)
         return future
+
+    def fork(self, course: Course) -> "Worker":
+        """Start a worker for a live interpreter, after waiting for the course's judge to start if need be."""
+        judge = self._judge(course, False)
+        if error := judge.service.exception():
+            raise GraderFault(f"its judge did not start: {error}")
+        return judge.service.result().fork()
 
     def close_idle(self, wanted: set[str]) -> None:
         """Free the memory of judges that nobody needs. `wanted` are the versions that classes have or may adopt."""

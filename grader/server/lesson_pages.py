@@ -8,11 +8,12 @@ from urllib.parse import unquote, urlsplit
 from zlib import crc32
 
 from django.urls import reverse
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
+from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.anchors import anchors_plugin
+from mdit_py_plugins.anchors.index import slugify
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -20,13 +21,17 @@ from pygments.lexers import PythonLexer
 
 from grader.course import Course, Lesson
 from grader.course.hints import read_hints
-from grader.course.lessons import Code, Exercise, Figure, Prose, read_lesson, without_dead_links
+from grader.course.lessons import Code, Exercise, Figure, Prose, Questions, read_lesson, without_dead_links
 from grader.course.text import read_text
 from grader.gradebook.course_versions import CourseAsSet
 from grader.publish.notebooks import widgets
 from grader.publish.notebooks.lessons import about_reuse
+from grader.reports.prose import formula
 from grader.server.drafts import LAB
+from grader.server.notebook_drafts import given_prose
 from grader.server.site import Visit
+
+_ANCHOR = "about-"  # before a heading's id, so that it is never the id of one of the page's controls
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ class Section:
 class LessonPage:
     sections: list[Section] = field(default_factory=list)
     labs: dict[str, str] = field(default_factory=dict)  # their code, in order, by their drafts' names
+    scratch: str = ""  # the name of the last of those, which holds the student's own lines
+    given_cells: dict[str, Markup] = field(default_factory=dict)  # of a notebook, by their Markdown
+    quiz_ids: set[str] = field(default_factory=set)
     images: dict[str, Path] = field(default_factory=dict)
     hints: dict[str, list[str]] = field(default_factory=dict)
     figures: list[str] = field(default_factory=list)
@@ -67,10 +75,9 @@ def _highlighted(code: str, language: str, _: str = "") -> str:
 _markdown = (
     MarkdownIt("commonmark", {"highlight": _highlighted})
     .enable("table")
-    .use(anchors_plugin, max_level=3)
-    .use(
-        dollarmath_plugin, renderer=lambda tex, how: convert(tex, display="block" if how["display_mode"] else "inline")
-    )
+    .use(anchors_plugin, max_level=3, slug_func=lambda title: _ANCHOR + slugify(title))
+    .use(dollarmath_plugin, double_inline=True, renderer=lambda tex, how: formula(tex, how["display_mode"]))
+    .use(amsmath_plugin, renderer=lambda tex: formula(tex, True))
 )
 
 
@@ -86,14 +93,16 @@ def _html(where: _Where, markdown: str, page: LessonPage, lesson: Lesson | None)
 def _point_here(where: _Where, token: Token, page: LessonPage, lesson: Lesson | None) -> None:
     course, attribute = where.course, {"link_open": "href", "image": "src"}.get(token.type, "")
     target = urlsplit(str(token.attrGet(attribute) or ""))
-    if not target.path or target.scheme or target.netloc:
+    if target.scheme or target.netloc:
         return
+    fragment = f"#{_ANCHOR}{target.fragment}" if target.fragment else ""
     pages = {f"{each.module}.md": where.url("lesson", each.id) for each in course.lessons}
     pages["index.md"] = where.url("lessons")
-    path = (course.lesson_folder / unquote(target.path)).resolve()
-    if target.path in pages:
-        token.attrSet(attribute, f"{pages[target.path]}#{target.fragment}".removesuffix("#"))
-    elif lesson and token.type == "image" and path.is_relative_to(course.lesson_folder) and path.is_file():
+    folder = course.exercises if lesson and lesson.is_notebook else course.lesson_folder
+    path = (folder / unquote(target.path)).resolve()
+    if target.path in pages or (fragment and not target.path):
+        token.attrSet(attribute, pages.get(target.path, "") + fragment)
+    elif lesson and token.type == "image" and path.is_relative_to(folder) and path.is_file():
         page.images[name := f"{len(page.images)}{path.suffix}"] = path
         token.attrSet(attribute, where.url("image", lesson.id, name))
 
@@ -121,6 +130,12 @@ def _lesson_page(where: _Where, lesson_id: str) -> LessonPage:
             page.sections.append(Section("lab", Markup(_highlighted(block.source, "python")), name))
         else:
             page.sections.append(Section("html", Markup(widgets.block_html(block, lesson, blocks))))
+    page.quiz_ids = {widgets.question_id(x) for block in blocks if isinstance(block, Questions) for x in block.question}
+    page.scratch = f"{LAB}{lesson.module[:60]}:own"
+    page.labs[page.scratch] = ""
+    if lesson.is_notebook:
+        prose = given_prose(course.reference(lesson))
+        page.given_cells = {text: _html(where, whole, page, lesson) for text, whole in prose.items()}
     # Only its own, since another's may be of a lesson that is not open.
     drawn = [
         path.stem

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from grader.gradebook.models import Enrolment, Person
+from grader.gradebook.models import Enrolment, Person, Submission
 from grader.gradebook.models.fields import Json, Text
 
 
@@ -43,6 +43,7 @@ class Draft(models.Model):
     enrolment = models.ForeignKey(Enrolment, models.CASCADE)
     name = Text()
     text = Text()
+    deleted = models.BooleanField(default=False)  # Only its earlier versions are left.
     revision = models.IntegerField(default=0)
     saved = models.DateTimeField(default=timezone.now)
 
@@ -66,6 +67,8 @@ class Progress(models.Model):
     enrolment_id: int
     lesson = Text()
     checked = models.DateTimeField(default=timezone.now, db_index=True)
+    files = Json(default=dict)  # by name, a hash of each file that was checked
+    version = Text(default="")  # of the course
     passed = models.IntegerField(default=0)  # functions
     parts = models.IntegerField(default=0)
     function = Text(default="")  # the first that fails
@@ -75,3 +78,23 @@ class Progress(models.Model):
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=["enrolment", "lesson"], name="one_progress"),)
+
+
+class QuizAnswer(models.Model):
+    """A member's choice in one of a lesson's predictions or quizzes. It earns no marks."""
+
+    enrolment = models.ForeignKey(Enrolment, models.CASCADE)
+    lesson = Text()
+    question = Text()
+    choice = models.IntegerField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=["enrolment", "lesson", "question"], name="one_quiz_answer"),)
+
+
+class ReceiptSummary(models.Model):
+    """What a student was told of a hand-in. It can be worked out again, and no mark rests on it."""
+
+    submission = models.OneToOneField(Submission, models.CASCADE, primary_key=True)
+    basis = Text()  # a hash of the course's version and the questions that were asked
+    summary = Json()  # a `receipts.Summary`

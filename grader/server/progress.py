@@ -1,6 +1,7 @@
 """How each student's checks are going, and from that who is stuck."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,19 +10,30 @@ from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from grader.course import Lesson
+from grader.gradebook.blobs import content_digest
 from grader.gradebook.book import Gradebook
 from grader.gradebook.models import Enrolment, Grade
 from grader.results import LessonResult
 from grader.server.models import Progress
+from grader.server.site import Visit
 
 AT_WORK = timedelta(minutes=30)  # since their last check
 _LONGEST_PAUSE = timedelta(minutes=10)  # Anything longer was a break.
 _ROUNDING = 0.005
 
 
-def record(member: Enrolment, lesson: Lesson, result: LessonResult) -> None:
-    """Note a member's latest check of a lesson."""
-    where = {"enrolment_id": member.student_number, "lesson": lesson.id}
+def code_digests(files: Mapping[str, str]) -> dict[str, str]:
+    """Return a hash of each file that a verdict can rest on."""
+    return {name: content_digest(text.encode()) for name, text in files.items() if not name.endswith(".md")}
+
+
+def passed_parts(result: LessonResult) -> int:
+    return sum(all(check.status == "passed" for check in result.checks_of(x)) for x in result.marks_by_function())
+
+
+def record(here: Visit, lesson: Lesson, result: LessonResult, files: Mapping[str, str]) -> None:
+    """Note a member's latest check of a lesson, and the files that it was of."""
+    where = {"enrolment_id": here.member.student_number, "lesson": lesson.id}
     row = Progress.objects.filter(**where).first() or Progress(**where)
     parts, now, failures = result.marks_by_function(), timezone.now(), result.distinct_failures()
     # A fault in a helper is where they are stuck, and not the function that showed it.
@@ -36,7 +48,7 @@ def record(member: Enrolment, lesson: Lesson, result: LessonResult) -> None:
         for message in [cause.message for cause in each.causes] or [f"Fails: {each.title}"]
     )
     row.function, row.mistakes, row.parts, row.checked = function, list(dict.fromkeys(told)), len(parts), now
-    row.passed = sum(all(check.status == "passed" for check in result.checks_of(part)) for part in parts)
+    row.passed, row.files, row.version = passed_parts(result), code_digests(files), here.book.row.version_id
     row.save()
 
 

@@ -29,8 +29,10 @@ from grader.server.course_watcher import CourseWatcher
 from grader.server.judges import Judges
 from grader.server.keys import kept_secret
 from grader.server.lti.passback import Passback
+from grader.server.model_store import ModelStore
 from grader.server.settings import MAX_REQUEST_MB, public_address
 from grader.server.site import SITE, THREADS, Site
+from grader.workers.interpreters import Capacity, Interpreters
 
 _ADDRESS = "address"
 KEY_FILE = "server-key"
@@ -93,7 +95,9 @@ def _application(site: Site) -> WSGIApplication:
     return application
 
 
-def serve(book: Gradebook, judges: Judges, port: Port, url: str | None, ready: Callable[[Site], None]) -> None:
+def serve(
+    book: Gradebook, judges: Judges, models: ModelStore, port: Port, url: str | None, ready: Callable[[Site], None]
+) -> None:
     """Serve every class until Ctrl-C or SIGTERM. The judge of `book` starts first, and the others when needed."""
     folder = book.folder
     settings.SECRET_KEY = _signing_key(folder)
@@ -112,7 +116,8 @@ def serve(book: Gradebook, judges: Judges, port: Port, url: str | None, ready: C
         loops = backlog, CourseWatcher(folder, judges, backlog), Passback(folder), Comparisons(folder, judges)
         for loop in loops:
             running.enter_context(closing(loop)).start()
-        site = Site(folder, address.geturl(), judges, *loops)
+        interpreters = running.enter_context(closing(Interpreters(Capacity.of_this_machine(judges.jobs))))
+        site = Site(folder, address.geturl(), judges, *loops, interpreters, models)
         server = create_server(
             _application(site),
             sockets=[listener],

@@ -1,14 +1,16 @@
 """Which lessons a member can open, and when each is due and closes for them."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
-
-from django.http import Http404
 
 from grader.course import Lesson
 from grader.errors import UserError
 from grader.gradebook.facts import Facts
+from grader.gradebook.rules.lateness import Lateness, lateness_at
+from grader.server.access import Refused
 from grader.server.site import Visit
+
+_NOT_OPEN = "That lesson is not open just now, or does not exist."
 
 
 class Dates(NamedTuple):
@@ -27,9 +29,9 @@ def lesson_for(here: Visit, name: str) -> Lesson:
     try:
         lesson = here.book.course.lesson(name)
     except UserError:
-        raise Http404 from None
+        raise Refused(404, _NOT_OPEN) from None
     if not (here.member.is_staff or here.book.is_open(lesson.id)):
-        raise Http404
+        raise Refused(404, _NOT_OPEN)
     return lesson
 
 
@@ -39,3 +41,25 @@ def dates_for(here: Visit, lessons: list[Lesson]) -> dict[str, Dates]:
     facts = Facts(here.book, [student], policies)
     decisions = {id: facts.decisions(student, id) for id in policies}
     return {id: Dates(policy.deadline(decisions[id]), policy.closing(decisions[id])) for id, policy in policies.items()}
+
+
+class Terms(NamedTuple):
+    """What it would mean for one student to hand a lesson in at some moment."""
+
+    dates: Dates
+    lateness: Lateness
+    has_closed: bool
+    next_change: datetime | None
+
+
+def terms_for(here: Visit, lesson: Lesson, at: datetime) -> Terms:
+    """Work out a hand-in's cost with the same rule that grading will use."""
+    policy = here.book.policy(lesson.id)
+    dates = dates_for(here, [lesson])[lesson.id] if policy.due or policy.closes else Dates(None, None)
+    late, changes = Lateness(), [dates.closes]
+    if dates.due and policy.due:
+        late = lateness_at(policy, dates.due, at)
+        grace = timedelta(minutes=policy.late.grace_minutes if policy.late else 0)
+        changes += [dates.due + grace, policy.days_after(dates.due, policy.days_late(dates.due, at))]
+    has_closed = dates.closes is not None and at > dates.closes
+    return Terms(dates, late, has_closed, min((each for each in changes if each and each > at), default=None))

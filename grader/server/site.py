@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from grader.server.course_watcher import CourseWatcher
     from grader.server.judges import Judges
     from grader.server.lti.passback import Passback
+    from grader.server.model_store import ModelStore
+    from grader.workers.interpreters import Interpreters
 
 THREADS = 64  # Each keeps a connection, and PostgreSQL allows 100 by default.
 SITE = "attnlab.site"  # its key in the WSGI environment
@@ -36,6 +38,8 @@ class Site:
     watcher: "CourseWatcher"
     passback: "Passback"
     comparisons: "Comparisons"
+    interpreters: "Interpreters"
+    models: "ModelStore"
     holds: Holds = field(default_factory=Holds)
     limiter: MovingWindowRateLimiter = field(default_factory=lambda: MovingWindowRateLimiter(MemoryStorage()))
     # Only so many threads may wait for a check. The others are kept for pages and hand-ins.

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from grader.results import CheckResult, LessonResult
 from grader.student.stages import Progress, progress_of
 
+NO_SELF_CHECK = "This lesson has no self-check. Hand in your work to have it graded."
+
 
 @dataclass(frozen=True)
 class PartVerdict:
@@ -35,8 +37,7 @@ class Verdict:
     def headline(self) -> str:
         left = [part for part in self.parts if not part.is_done]
         if not self.parts:
-            no_check = "This lesson has no self-check. Hand in your work to have it graded."
-            return no_check if self.has_code else "No work on this lesson was found."
+            return NO_SELF_CHECK if self.has_code else "No work on this lesson was found."
         if not left:
             return "All checks pass."
         failing = next((part for part in left if part.attempted), None)
@@ -49,4 +50,8 @@ def verdict_of(result: LessonResult) -> Verdict:
     for name in result.marks_by_function():
         checks = result.checks_of(name)
         parts.append(PartVerdict(name, progress_of(checks), any(check.status != "not_attempted" for check in checks)))
-    return Verdict(parts, [*result.flags, *result.notes], result.status not in ("missing", "flagged"))
+    return Verdict(
+        parts,
+        [each for each in (*result.flags, *result.notes) if each != NO_SELF_CHECK],
+        result.status not in ("missing", "flagged"),
+    )

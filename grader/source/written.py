@@ -23,7 +23,12 @@ _Cells = list[tuple[str, str]]  # each one's grade_id, if it has any, and its te
 # As it was handed out, whatever its words and points were then.
 _QUOTED_QUESTION = re.compile(r"\A\s*(?:>.*\n)*?>.*\([\d.]+ points?\)")
 _UNREAD = {".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".tex", ".jpg", ".jpeg", ".png", ".heic"}
+_BETWEEN = "\n\n---\n\n"
+_AMONG_OTHERS = "This question's heading or cell was not found, so its answer may be among the others:"
+_NOT_AS_TEXT = "No answer was found as text."
+_NUMBERING = r"(?:(?:q|question|answer|part)[ \t]*+)?(?:\(?(?:\d{1,3}+|[a-z](?=[.)]))[.):]?)?[ \t:–—-]*+"  # noqa: RUF001
 _MAX_NAMED = 5
+_HEADING_ENDS = r"(?::[*` \t]*|[?*`. \t#]*$| (?=\())"
 _MAX_COPIES = 10
 _CODE_LINE = re.compile(r"(?m)^[ \t]*[^#\s]")  # An answer may be typed into a code cell, as comments.
 _OUR_LINE = re.compile(r"\*\*Next: \[|Answer the written questions in|# Your code from |The labs below also use")
@@ -34,21 +39,57 @@ def written_answers(files: list[File], lesson: Lesson, course: Course) -> dict[s
 
     Where none is found but the student may have written one, a marker gets what there is, and not a blank.
     """
-    found: dict[str, dict[str, None]] = {question.id: {} for question in lesson.asked}
-    given = source_cells(course, lesson) if lesson.is_notebook else []
-    loose, unread = [], []
-    for file in _documents(files, lesson, course) if found else ():
-        cells, stretches = _read(file)
-        answers = list(_under_headings(stretches, lesson))
-        for name, text in (*_in_own_cells(cells, given), *answers):
-            if text and name in found:
-                found[name][text] = None  # Each text once, in the order in which it came.
-        if is_named_for(file.path, lesson) and stretches and not lesson.is_notebook:
-            loose += _outside_headings(stretches[-1], file, lesson, course, headed=bool(answers))
-        elif file.path.suffix.casefold() in _UNREAD:
-            unread.append(f"{file.path} ({file.size:,} bytes)")
-    loose += [f"No answer was found as text. It may be in {', '.join(unread[:_MAX_NAMED])}."] if unread else []
-    return {name: "\n\n---\n\n".join(texts or loose) for name, texts in found.items() if texts or loose}
+    search = _Search(files, lesson, course)
+    answers = {name: search.found[name] or search.perhaps(name) for name in search.found}
+    return {name: _BETWEEN.join(texts) for name, texts in answers.items() if texts}
+
+
+def answers_under_questions(files: list[File], lesson: Lesson, course: Course) -> dict[str, str]:
+    """Like `written_answers`, but with only those that stand where they were asked for."""
+    return {name: _BETWEEN.join(texts) for name, texts in _Search(files, lesson, course).found.items() if texts}
+
+
+def is_in_its_place(answer: str | None) -> bool:
+    """Say whether one of `written_answers` is an answer, and not only a note on where one may be."""
+    return bool(answer and _AMONG_OTHERS not in answer and _NOT_AS_TEXT not in answer)
+
+
+class _Search:
+    """All that one student's files say about one lesson's questions."""
+
+    def __init__(self, files: list[File], lesson: Lesson, course: Course) -> None:
+        self._lesson, self._course = lesson, course
+        self.found: dict[str, dict[str, None]] = {each.id: {} for each in lesson.asked}  # each text once, in order
+        self._placed: set[str] = set()  # the questions whose heading or cell is there, even with no answer
+        self._loose: list[str] = []
+        self._unread: list[str] = []
+        for file in _documents(files, lesson, course) if self.found else ():
+            self._take(file)
+
+    def _take(self, file: File) -> None:
+        lesson, (cells, stretches) = self._lesson, _read(file)
+        if lesson.is_notebook:
+            answers = [*_in_own_cells(cells, source_cells(self._course, lesson)), *_under_headings(stretches, lesson)]
+        else:
+            own = _without_lesson(stretches, lesson, self._course) if cells else stretches
+            answers = list(_under_headings(_joined(stretches, own, lesson), lesson))
+            if is_named_for(file.path, lesson) and own and not (cells and answers):
+                self._loose += _before_headings(own[-1], lesson)
+        for name, text in answers:
+            self._placed.add(name)
+            if text and name in self.found:
+                self.found[name][text] = None
+        if file.path.suffix.casefold() in _UNREAD:
+            self._unread.append(f"{file.path} ({file.size:,} bytes)")
+
+    def perhaps(self, name: str) -> list[str]:
+        """Return whatever may hold the answer to a question that has none in its place."""
+        texts = list(self._loose)
+        if name not in self._placed and (others := [text for each in self.found.values() for text in each]):
+            texts += [_AMONG_OTHERS, *others]
+        if self._unread:
+            texts.append(f"{_NOT_AS_TEXT} It may be in {', '.join(self._unread[:_MAX_NAMED])}.")
+        return texts
 
 
 def unanswered(course: Course, lessons: Sequence[Lesson]) -> Iterator[str]:
@@ -93,11 +134,11 @@ def _read(file: File) -> tuple[_Cells, list[str]]:
 
 
 def _headings(text: str, lesson: Lesson) -> list[tuple[re.Match[str], WrittenQuestion]]:
-    """Such as `## why-scale`, `**Why scale:**` or `## why-scale: It grows.`"""
+    """Such as `## why-scale`, `## 2. why-scale`, `**Why scale:**` or `## why-scale: It grows.`"""
     found: dict[int, tuple[re.Match[str], WrittenQuestion]] = {}
     for question in sorted(lesson.asked, key=lambda each: len(each.id)):
         words = "[-_ ]".join(map(re.escape, re.split(r"[-_]", question.id)))
-        pattern = rf"(?im)^ {{0,3}}(?:#{{1,6}}[ \t]*[*`]*|\*\*){words}[*`]*+(?::[*` \t]*|[?*`. \t#]*$| (?=\())"
+        pattern = rf"(?im)^ {{0,3}}(?:#{{1,6}}[ \t]*[*`]*|\*\*)(?:{_NUMBERING})??{words}[*`]*+{_HEADING_ENDS}"
         found |= {each.start(): (each, question) for each in re.finditer(pattern, text)}
     return [found[start] for start in sorted(found)]
 
@@ -112,6 +153,12 @@ def _under_headings(stretches: list[str], lesson: Lesson) -> Iterator[tuple[str,
             yield question.id, _without_ours(text[heading.end() : end], ours)
 
 
+def _joined(stretches: list[str], own: list[str], lesson: Lesson) -> list[str]:
+    """Let an answer go on after a cell of code. `own` is each stretch without the lesson's prose."""
+    parts = [whole if _headings(whole, lesson) else theirs for whole, theirs in zip(stretches, own, strict=True)]
+    return ["\n\n".join(parts)]
+
+
 def _lines_of_sheet(lesson: Lesson) -> set[str]:
     return {line.strip() for line in answer_sheet_of(lesson).splitlines()} - {"", ">"}
 
@@ -121,16 +168,22 @@ def _without_ours(text: str, ours: set[str]) -> str:
     return "\n".join(line for line in lines if line.strip() not in ours).strip()
 
 
-def _outside_headings(text: str, file: File, lesson: Lesson, course: Course, headed: bool) -> list[str]:
+def _without_lesson(stretches: list[str], lesson: Lesson, course: Course) -> list[str]:
+    """Take the lesson's own prose out of its notebook."""
+    page = read_text(path) if (path := course.lesson_text(lesson)).is_file() else ""
+    lines = {line.strip() for line in (page + without_dead_links(course, page)).splitlines()}
+    ours = lines - {""}
+    return [
+        "\n".join(line for line in text.splitlines() if line.strip() not in ours and not _OUR_LINE.match(line))
+        for text in stretches
+    ]
+
+
+def _before_headings(text: str, lesson: Lesson) -> list[str]:
     """In the answer sheet, or at the end of the notebook, where a question's heading has been typed over."""
-    if file.path.suffix.casefold() == ".ipynb":
-        page = read_text(path) if (path := course.lesson_text(lesson)).is_file() else ""
-        ours = {line.strip() for line in (page + without_dead_links(course, page)).splitlines()} - {""}
-        text = "\n".join(line for line in text.splitlines() if line.strip() not in ours and not _OUR_LINE.match(line))
     before = text[: min((each.start() for each, _ in _headings(text, lesson)), default=len(text))]
-    is_end_of_lesson = headed and file.path.suffix.casefold() == ".ipynb"
     own = _without_ours(re.sub(r"(?m)\A\s*# .*: written answers$", "", before), _lines_of_sheet(lesson))
-    return [own] if own and not is_end_of_lesson else []
+    return [own] if own else []
 
 
 def _in_own_cells(cells: _Cells, given: Sequence[SourceCell]) -> Iterator[tuple[str, str]]:
@@ -140,6 +193,12 @@ def _in_own_cells(cells: _Cells, given: Sequence[SourceCell]) -> Iterator[tuple[
     def new_in(stretch: _Cells) -> list[str]:
         up_to_points = takewhile(lambda cell: cell[0] not in by_id or not by_id[cell[0]].points, stretch)
         return [text.strip() for _, text in up_to_points if text.strip() not in untouched]
+
+    def is_added(cell: tuple[str, str]) -> bool:
+        return cell[0] not in by_id and cell[1].strip() not in untouched - {""}
+
+    def is_written(cell: tuple[str, str]) -> bool:
+        return cell[0] in by_id and by_id[cell[0]].role == "written"
 
     copies = Counter[str]()
     for position, (name, text) in enumerate(cells):
@@ -153,6 +212,11 @@ def _in_own_cells(cells: _Cells, given: Sequence[SourceCell]) -> Iterator[tuple[
                 case "test":
                     earlier = dropwhile(lambda cell: cell[0] in by_id and by_id[cell[0]].points, cells[position::-1])
                     texts = new_in(list(earlier))[::-1]
+                case "written":  # They may have added cells for it, before or after its own.
+                    before = list(takewhile(is_added, (cells[at] for at in range(position - 1, -1, -1))))[::-1]
+                    is_shared = position > len(before) and is_written(cells[position - len(before) - 1])
+                    after = takewhile(is_added, (cells[at] for at in range(position + 1, len(cells))))
+                    texts = new_in([*([] if is_shared else before), ("", text), *after])
                 case _:
                     texts = new_in([("", text)])
             yield by_id[name].question_id, "\n\n".join(texts)

@@ -30,6 +30,7 @@ def send_work(server: str, token: str, course: Course, work: Work, lesson_names:
         if receipt := _hand_in(server, token, lesson, files):
             at = datetime.fromisoformat(receipt["received_at"]).astimezone()
             yield f"{lesson.id}: handed in at {at:%Y-%m-%d %H:%M:%S %Z}. Receipt {receipt['receipt']}."
+            yield from (f"    {line}" for line in _what_was_found(server, token, lesson, receipt))
             receipts += 1
         else:
             yield f"{lesson.id}: NOT handed in, because it is not open on the server."
@@ -49,21 +50,33 @@ def _is_begun(course: Course, lesson: Lesson, files: Mapping[str, str]) -> bool:
     return any(files[name].split() != text.split() for name, text in given.items() if name in files)
 
 
-def _hand_in(server: str, token: str, lesson: Lesson, files: Mapping[str, str]) -> dict[str, Any] | None:
-    """Gives the receipt, or None if the server has not opened that lesson."""
+def _ask(server: str, token: str, lesson: Lesson, route: str, body: object = None) -> dict[str, Any]:
     address = urlsplit(server)
     if address.scheme not in ("http", "https") or not address.netloc:
         raise UserError("--server should be written like https://course.example.edu.")
     in_class = re.match(r"/c/[^/]+", address.path)  # The address of any of a class's pages will do.
     request = urllib.request.Request(
-        f"{address.scheme}://{address.netloc}{in_class[0] if in_class else ''}/api/lessons/{quote(lesson.id)}/submit",
-        json.dumps({"files": files}).encode(),
+        f"{address.scheme}://{address.netloc}{in_class[0] if in_class else ''}/api/lessons/{quote(lesson.id)}/{route}",
+        json.dumps(body).encode() if body else None,
         {"Content-Type": "application/json"},
     )
     request.add_unredirected_header("Authorization", f"Bearer {quote(token.strip())}")
+    with urllib.request.urlopen(request, timeout=60) as response:
+        return dict(json.load(response))
+
+
+def _what_was_found(server: str, token: str, lesson: Lesson, receipt: Mapping[str, Any]) -> list[str]:
     try:
-        with urllib.request.urlopen(request, timeout=60) as response:
-            return dict(json.load(response))
+        said = _ask(server, token, lesson, f"receipts/{receipt['receipt']}")["said"]
+    except (OSError, ValueError):
+        said = ["It is stored, but the server could not say what it holds just now. See the lesson's page."]
+    return [*filter(None, [receipt.get("late")]), *said]
+
+
+def _hand_in(server: str, token: str, lesson: Lesson, files: Mapping[str, str]) -> dict[str, Any] | None:
+    """Gives the receipt, or None if the server has not opened that lesson."""
+    try:
+        return _ask(server, token, lesson, "submit", {"files": files})
     except HTTPError as error:
         said = json.load(error).get("error") if error.headers.get_content_type() == "application/json" else None
         if said and error.code == 404:

@@ -1,22 +1,22 @@
-"""The judge's side of running cells: it gives the child its files, and believes nothing that comes back."""
+"""The judge's side of a live interpreter: it gives the child its files, and believes nothing that comes back."""
 
-import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import closing
+import threading
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from grader.course import Course, Lesson
 from grader.course.lessons import Code, read_lesson
 from grader.course.text import read_text
 from grader.errors import UserError
 from grader.judging.judge import Judge
-from grader.protocol.cells import MAX_PRINTED, Answer, CellEnded, CellOutput, Drew, Question, RunCells, Wrote
+from grader.protocol.cells import Answer, CellEnded, Drew, Plotted, Question, RunCell, Source, Tabled, Wrote
 from grader.protocol.messages import Load
 from grader.results import LessonResult
 from grader.sandbox.connection import Connection, Stopped
@@ -27,63 +27,103 @@ from grader.source.records import Submission
 from grader.source.work import Work
 from grader.student import terminal
 from grader.student.hints import describe_hints
+from grader.workers.transcript import Drawn, Output, Transcript
 
-_SHARE = 6  # of a graded call's time limits, for one cell: a lab may train a model
-_MAX_FIGURES = 20  # in one run
-_MAX_FIGURE_BYTES = 2**20
+_SHARE = 30  # of a graded call's time limits, for one cell: a lab may train a model
+_REPORT_SECONDS = 0.1
+_MAX_FIGURE_BYTES = 2 * 2**20
 _MAX_QUESTIONS = 100
 _MAX_DEPTH = 20  # of a figure's props
-_OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?!$)")  # by a progress bar
+_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 @dataclass(frozen=True)
 class Given:
-    """What a run may see of the course."""
+    """What an interpreter may see of the course."""
 
     lessons: Collection[str]  # the ids of the open ones
     lab_data: Mapping[str, Path]  # by path within lessons/
     withheld: frozenset[str]  # the names of the provided files that it may not read
+    models: str  # the folder of the models that the server has fetched
+
+
+class Cell(Struct, frozen=True):
+    """What a student asks to run. `RunCell` explains the fields."""
+
+    source: Source
+    files: dict[str, str] = {}  # by module name
+    above: list[Source] = []
+    preamble: str = ""
+
+
+class Shown(Struct, frozen=True):
+    """A cell's outputs from some position on, which replace those that were reported for those positions."""
+
+    start: int
+    outputs: list[Output]
+
+
+class Ended(Struct, frozen=True):
+    """The last report on a cell."""
+
+    error: str | None
+    is_lost: bool = False  # The child has ended, with all its variables.
+
+
+def start_child(judge: Judge, lesson: Lesson, given: Given) -> Connection:
+    """Start a child that has the files which a lesson's labs use."""
+    child = judge.sandbox.connect(withheld=given.withheld, shared=[given.models])
+    _copy_lab_files(judge.suite.course, lesson, given.lab_data, child.scratch.path)
+    return child
 
 
 class CellRun:
-    def __init__(self, judge: Judge, sources: Mapping[str, str], lesson: Lesson, given: Given) -> None:
-        self._judge = judge
-        self._course = judge.suite.course
-        self._lesson = lesson
-        self._given = given
+    """One cell, from its start to its end."""
+
+    def __init__(self, judge: Judge, lesson: Lesson, given: Given, cell: Cell, report: Callable[[Shown], None]) -> None:
+        self._judge, self._course = judge, judge.suite.course
+        self._lesson, self._given, self._cell, self._report = lesson, given, cell, report
         self._allowance = Allowance(self._course.manifest.limits.file_kb)
         self._sources: dict[str, str] = {}
-        for module in sorted(sources, key=lambda module: (module != lesson.module, len(sources[module]))):
+        for module in sorted(cell.files, key=lambda module: (module != lesson.module, len(cell.files[module]))):
             try:
-                self._allowance.admit(PurePosixPath(f"{module}.py"), sources[module])
-                self._sources[module] = sources[module]
+                self._allowance.admit(PurePosixPath(f"{module}.py"), cell.files[module])
+                self._sources[module] = cell.files[module]
             except Unreadable as error:
                 self._sources[module] = f"raise ImportError({str(error)!r})"
         self._results: dict[str, LessonResult] = {}
-        self._figures = self._questions = 0
+        self._questions = 0
+        self._transcript, self._lock, self._has_ended = Transcript(), threading.Lock(), threading.Event()
 
-    def outputs(self, cells: Sequence[str], shown_from: int) -> list[CellOutput]:
-        outputs = [CellOutput() for _ in cells]
-        position = 0
-        with closing(self._judge.sandbox.connect(withheld=self._given.withheld)) as child:
-            _copy_lab_files(self._course, self._lesson, self._given.lab_data, child.scratch.path)
-            try:
-                with child.watchdog.timing(_SHARE):
-                    child.send(self._request(cells))
-                    for position, output in enumerate(outputs):
-                        self._follow(child, output, position >= shown_from)
-                        child.watchdog.next_step()
-            except Stopped as stopped:
-                outputs[position].error = f"Stopped: {stopped.stop.reason}."
-                for output in outputs[position + 1 :]:
-                    output.error = f"Not run, because an earlier cell was stopped: {stopped.stop.reason}."
-        for output in outputs:
-            dropped = "\n(The rest of what it printed is left out.)" * (len(output.printed) > MAX_PRINTED)
-            output.printed = _OVERWRITTEN.sub("", output.printed[:MAX_PRINTED]) + dropped
-        return outputs[shown_from:]
+    def run(self, child: Connection) -> Ended:
+        """Run the cell, and report what it shows as that comes."""
+        (reporter := threading.Thread(target=self._keep_reporting, daemon=True)).start()
+        try:
+            request = self._request()
+            with child.watchdog.timing(_SHARE):
+                child.send(request)
+                return Ended(self._follow(child))
+        except Stopped as stopped:
+            return Ended(f"Stopped: {stopped.stop.reason}.", is_lost=True)
+        finally:
+            self._has_ended.set()
+            reporter.join()
 
-    def _request(self, cells: Sequence[str]) -> RunCells:
-        work = Work(self._course, self._sources)
+    def _keep_reporting(self) -> None:
+        reported: list[Output] = []
+        is_last = False
+        while not is_last:
+            is_last = self._has_ended.wait(_REPORT_SECONDS)
+            with self._lock:
+                outputs = self._transcript.outputs()
+            start = len(reported) - (outputs[: len(reported)][-1:] != reported[-1:])
+            if outputs[start:]:
+                self._report(Shown(start, outputs[start:]))
+            reported = outputs
+
+    def _request(self) -> RunCell:
+        cell, work = self._cell, Work(self._course, self._sources)
+        source, *above = (Source(each.name, self._as_python(each.text)) for each in (cell.source, *cell.above))
         programs = [work.program(module) for module in self._sources]
         notes = {
             program.module.name: "".join(
@@ -94,7 +134,7 @@ class CellRun:
         }
         exercises = {lesson.module: list(lesson.points) for lesson in self._course.lessons}
         files = Load([program.module for program in programs], self._lesson.module, exercises)
-        return RunCells(files, [self._as_python(cell) for cell in cells], notes)
+        return RunCell(files, notes, source, above, cell.preamble, self._given.models)
 
     def _as_python(self, cell: str) -> str:
         """A cell that is over the limits is never parsed. It raises an error that says so."""
@@ -107,34 +147,32 @@ class CellRun:
         except RecursionError:
             return "raise SyntaxError('This cell has notebook commands nested too deeply.')"
 
-    def _follow(self, child: Connection, output: CellOutput, is_shown: bool) -> None:
-        """To the end of one cell."""
+    def _follow(self, child: Connection) -> str | None:
+        """Take the child's messages until the cell ends, and return its error."""
         while True:
-            match child.receive():
-                case Wrote(text):
-                    output.printed += text if len(output.printed) <= MAX_PRINTED else ""
-                case Drew() as drew:
-                    if is_shown:
-                        self._draw(drew, output)
-                case Question() as question:
-                    child.send(self._answer(question))
+            match message := child.receive():
+                case Wrote() | Drew() | Plotted() | Tabled():
+                    with self._lock:
+                        self._take(message)
+                case Question():
+                    child.send(self._answer(message))
                 case CellEnded(error):
-                    output.error = error or output.error
-                    return
+                    return error
                 case _:
                     raise child.interference()
 
-    def _draw(self, drew: Drew, output: CellOutput) -> None:
-        known = sorted({path.stem for path in self._course.lesson_folder.glob("figures/*.js")} - {"shared"})
-        self._figures += 1
-        if drew.figure not in known:
-            output.error = f"There is no figure {drew.figure[:80]!r}. The figures are {', '.join(known) or 'none'}."
-        elif self._figures > _MAX_FIGURES:
-            output.error = f"Only the first {_MAX_FIGURES} figures are drawn."
-        elif (props := _props(drew.props)) is None:
-            output.error = f"The data for {drew.figure} is too large to draw."
-        else:
-            output.figures.append((drew.figure, props))
+    def _take(self, message: Wrote | Drew | Plotted | Tabled) -> None:
+        match message:
+            case Wrote(text):
+                self._transcript.write(text)
+            case Drew(name, encoded) if (props := _props(encoded)) is not None:
+                self._transcript.add(Drawn(name, props))
+            case Plotted(png) if png.startswith(_PNG) and len(png) <= _MAX_FIGURE_BYTES:
+                self._transcript.add(message)
+            case Tabled():
+                self._transcript.add(message)
+            case _:
+                self._transcript.write("(That figure is too large to show.)\n")
 
     def _answer(self, question: Question) -> Answer:
         self._questions += 1

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from grader.errors import GraderFault, UserError
 from grader.sandbox.inside.confinement import die_with_parent
-from grader.workers.tasks import WarmJudge
+from grader.workers.tasks import Interpret, WarmJudge
 
 _NICENESS = 3  # The web process comes first.
 
@@ -75,6 +75,8 @@ def _work(owner: Connection, judge: WarmJudge) -> NoReturn:
             owner.send(Idle(os.getpid(), [template.group for template in judge.sandbox.templates]))
             task = owner.recv()
             try:
+                if isinstance(task, Interpret):
+                    task.serve(judge, owner)
                 outcome = task.do(judge)
             except Exception as error:
                 outcome = _portable(error)

@@ -14,7 +14,7 @@ import psutil
 from grader.errors import GraderFault
 from grader.judging.judge import Settings
 from grader.workers.forked import Idle
-from grader.workers.tasks import Task
+from grader.workers.tasks import Interpret, Task
 
 _CLOSING_SECONDS = 5
 
@@ -34,9 +34,15 @@ class Worker:
         with suppress(psutil.Error):
             self._process = self._process or psutil.Process(idle.pid)
 
-    def do(self, task: Task) -> Any:
+    def do(self, task: Task | Interpret) -> Any:
+        self.send(task)
+        return self.receive()
+
+    def send(self, message: object) -> None:
         with suppress(OSError):  # Then there will be no answer either.
-            self._connection.send(task)
+            self._connection.send(message)
+
+    def receive(self) -> Any:
         if isinstance(outcome := self._receive(), Exception):
             raise outcome
         return outcome
@@ -61,7 +67,7 @@ class Worker:
         for group in self._groups:
             with suppress(psutil.Error):
                 parent = psutil.Process(group)  # a template, or the worker itself
-                taken += sum(max(0, _own_memory(child) - _own_memory(parent)) for child in parent.children())
+                taken += sum(max(0, own_memory(child) - own_memory(parent)) for child in parent.children())
         return taken
 
     def kill(self) -> None:
@@ -75,7 +81,8 @@ class Worker:
         self._connection.close()
 
 
-def _own_memory(process: psutil.Process) -> int:
+def own_memory(process: psutil.Process) -> int:
+    """Return the bytes that a process holds, without the files that it has mapped."""
     memory = process.memory_info()
     return int(memory.rss - memory.shared)
 

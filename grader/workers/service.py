@@ -1,24 +1,28 @@
-"""Runs code for the server: checks, labs and hand-ins. Every method may be called from any thread."""
+"""Runs code for the server: checks and hand-ins. Every method may be called from any thread."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from grader.course import Lesson
 from grader.errors import UserError, needs_extra
 from grader.judging.judge import Settings
-from grader.protocol.cells import CellOutput
 from grader.results import LessonResult
+from grader.source.records import Submission
 from grader.workers.jobs import Graded, Job
 from grader.workers.local import default_jobs
 from grader.workers.pool import Cluster, Workers
-from grader.workers.tasks import Call, Check, HandIn, Run
+from grader.workers.tasks import Call, Check, CheckRead, HandIn
 from grader.workers.turns import Busy, Ticket
 
-__all__ = ["Busy", "CellOutput", "Service"]
+if TYPE_CHECKING:
+    from grader.workers.forking import Worker
+
+__all__ = ["Busy", "Service"]
 T = TypeVar("T")
+_READING_SECONDS = 30
 
 
 class Service:
@@ -28,7 +32,7 @@ class Service:
     """
 
     def __init__(self, settings: Settings, workers: Workers = None) -> None:
-        """With a cluster, hand-ins go there. Checks and runs stay here, where a slow one can be made to give way."""
+        """With a cluster, hand-ins go there. Checks stay here, where a slow one can be made to give way."""
         if sys.platform != "linux":
             raise UserError("The server runs on Linux only. On Windows use WSL 2; on macOS, the project's Dockerfile.")
         from grader.workers.forking import Forker
@@ -39,6 +43,7 @@ class Service:
         cores = workers if isinstance(workers, int) else default_jobs()
         with ExitStack() as parts:
             forker = parts.enter_context(closing(Forker(settings, not isinstance(workers, Cluster))))
+            self._forker = forker
             self._mistakes = parts.enter_context(closing(MistakeRecorder(forker, course)))
             self._checks = parts.enter_context(closing(Lane(forker, CHECKS, cores)))
             self._local = parts.enter_context(closing(Lane(forker, HAND_INS, cores, self._checks)))
@@ -67,22 +72,13 @@ class Service:
         task = Check(student, dict(files), dict(saved), lesson, frozenset({lesson.id, *open_lessons}))
         return self._start(Ticket(student, task))
 
-    def run(
-        self,
-        student: str,
-        sources: Mapping[str, str],
-        lesson: Lesson,
-        cells: Sequence[str],
-        shown_from: int,
-        open_lessons: Collection[str],
-    ) -> Future[list[CellOutput]]:
-        """Run cells beside `sources`, which are by module name, and give the outputs from cell `shown_from` on.
+    def check_read(self, submission: Submission, lesson: Lesson, open_lessons: Collection[str]) -> Future[LessonResult]:
+        """Like `check`, for work that has been read already. The submission's id names the student."""
+        return self._start(Ticket(submission.id, CheckRead(submission, lesson, frozenset({lesson.id, *open_lessons}))))
 
-        The cells see only the data of `lesson` and of `open_lessons`, which are ids. They may ask for the hints and
-        verdicts of `lesson`, and of the open lessons that `sources` has files for.
-        """
-        task = Run(dict(sources), lesson, list(cells), shown_from, frozenset({lesson.id, *open_lessons}))
-        return self._start(Ticket(student, task))
+    def fork(self) -> "Worker":
+        """Start a worker that belongs to the caller, such as for a live interpreter."""
+        return self._forker.fork()
 
     def grade(self, student: str, job: Job) -> Future[Graded]:
         """Never refuses. If the grader itself keeps failing, the result is flagged and not complete."""
@@ -97,6 +93,10 @@ class Service:
         """
         self._local.add(ticket := Ticket(student, Call(function, arguments, seconds)))
         return ticket.future
+
+    def read(self, student: str, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Like `call`, but with the priority and the limits of a check, since the student waits for it."""
+        return self._start(Ticket(student, Call(function, arguments, _READING_SECONDS)))
 
     def close(self) -> None:
         self._parts.close()

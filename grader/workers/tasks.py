@@ -1,8 +1,11 @@
 """What a forked worker can be asked to do, and the warm judge that it inherits to do it with."""
 
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import Connection
+from typing import NoReturn
 
 from grader.course import Lesson
 from grader.course.files import paths_under
@@ -10,14 +13,13 @@ from grader.course.owners import Owners
 from grader.course.text import read_text
 from grader.judging.behaviours import record_behaviours
 from grader.judging.judge import Judge, Settings
-from grader.protocol.cells import CellOutput
 from grader.results import LessonResult
 from grader.source.choosing import read_work
 from grader.source.files import from_texts
 from grader.source.handed_out import handed_out
 from grader.source.imports import with_imports
 from grader.source.records import Submission
-from grader.workers.cells import CellRun, Given
+from grader.workers.cells import CellRun, Given, start_child
 from grader.workers.jobs import Graded, Job
 
 
@@ -64,23 +66,47 @@ class Check:
 
     def do(self, judge: WarmJudge) -> LessonResult:
         course = judge.suite.course
-        files = from_texts(with_imports(self.files, self.saved, course))
+        is_notebook = self.lesson.is_notebook  # Its imports are followed only once its cells have been read.
+        files = from_texts(self.saved | self.files if is_notebook else with_imports(self.files, self.saved, course))
         return judge.check(read_work(self.student, files, course), self.lesson, judge.withhold(self.open_lessons))
 
 
 @dataclass(frozen=True)
-class Run:
-    sources: dict[str, str]
+class CheckRead:
+    """The same as `Check`, for files that have been read already."""
+
+    submission: Submission
     lesson: Lesson
-    cells: list[str]
-    shown_from: int
     open_lessons: frozenset[str]
 
-    def do(self, judge: WarmJudge) -> list[CellOutput]:
+    def do(self, judge: WarmJudge) -> LessonResult:
+        return judge.check(self.submission, self.lesson, judge.withhold(self.open_lessons))
+
+
+@dataclass(frozen=True)
+class Interpret:
+    """Be one student's live interpreter. The worker takes no other task afterwards."""
+
+    lesson: Lesson
+    open_lessons: frozenset[str]
+    models: str
+
+    def serve(self, judge: WarmJudge, owner: Connection) -> NoReturn:
+        """Send the child's process id, and then answer each `Cell` with any number of `Shown` and one `Ended`.
+
+        Nobody watches the child between cells, so the owner must suspend it for that time.
+        """
         others = judge.owners.only_for_others(self.open_lessons)
         data = {name: path for name, path in judge.lab_data.items() if f"lessons/{name}" not in others}
-        given = Given(self.open_lessons, data, judge.withhold(self.open_lessons))
-        return CellRun(judge, self.sources, self.lesson, given).outputs(self.cells, self.shown_from)
+        given = Given(self.open_lessons, data, judge.withhold(self.open_lessons), self.models)
+        judge.sandbox.close_ready_child()
+        with closing(start_child(judge, self.lesson, given)) as child:
+            owner.send(child.pid)
+            while True:
+                with child.watchdog.resting():
+                    cell = owner.recv()
+                owner.send(CellRun(judge, self.lesson, given, cell, owner.send).run(child))
+                judge.rest()
 
 
 @dataclass(frozen=True)
@@ -111,4 +137,4 @@ class RunMistakes:
         record_behaviours(judge.public, self.lesson)
 
 
-Task = Check | Run | HandIn | Call | RunMistakes
+Task = Check | CheckRead | HandIn | Call | RunMistakes

@@ -72,6 +72,7 @@ class AnswerMark(Authored):
     question = Text()
     digest = Text(db_index=True)  # of the answer
     enrolment = models.ForeignKey(Enrolment, models.CASCADE, null=True)  # null is everyone who gives that answer
+    enrolment_id: int | None
     items = Json(default=list)  # the keys of the rubric's items that apply
     points = models.FloatField()  # on top of those
     out_of = models.FloatField()
@@ -108,6 +109,8 @@ class LineComment(Authored):
     enrolment = models.ForeignKey(Enrolment, models.CASCADE)
     enrolment_id: int
     assignment = models.ForeignKey(Assignment, models.CASCADE)
+    submission = models.ForeignKey(Submission, models.CASCADE, null=True)  # that held the code, if that is known
+    submission_id: int | None
     module = Text()
     line = models.IntegerField()
     code_digest = Text()  # of the module

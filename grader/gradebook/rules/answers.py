@@ -44,6 +44,7 @@ class Answered:
     counted: Answer
     to_mark: list[Answer]  # the latest; and the last that was on time, if the latest has a penalty
     earlier: Answer | None  # the last one that was marked, before the latest
+    is_left_out: bool = False  # The latest hand-in has no answer, so the one before it stands.
 
     @property
     def awaits(self) -> bool:
@@ -71,7 +72,10 @@ def answered(
         since_on_time = before[before.index(on_time[0]) :] if on_time else before
     rivals = [each for each in marked if counts_best or each in since_on_time] if latest.marked else []
     counted = max([latest, *rivals[::-1]], key=lambda each: (each.final, not each.late.flag))
-    return Answered(counted, [latest, *(on_time if latest.late.percent else [])], marked[-1] if marked else None)
+    last = attempts[-1].hand_in.found if attempts else None
+    is_left_out = bool(latest.text and last and not last.answers.get(question.id))
+    to_mark = [latest, *(on_time if latest.late.percent else [])]
+    return Answered(counted, to_mark, marked[-1] if marked else None, is_left_out)
 
 
 def _history(question: WrittenQuestion, attempts: Sequence[Candidate]) -> list[tuple[str, Candidate]]:

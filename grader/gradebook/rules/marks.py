@@ -154,6 +154,9 @@ def _add_answers(result: LessonResult, written: Collection[Answered]) -> None:
         return
     for each in written:
         answer = each.counted
+        if each.is_left_out:
+            note = f"The latest hand-in has no answer to {answer.question.id}, so the earlier answer counts."
+            result.notes = [*result.notes, note]
         if each.awaits:
             result.awaiting = [*result.awaiting, answer.question.id]
         result.raw_score = round((result.raw_score or 0) + (answer.score or 0), 2)

@@ -36,12 +36,21 @@ class Rubric:
 
     @property
     def deducts(self) -> bool:
-        """Whether its items only take points away, so that a mark should start from the maximum."""
-        points = [item.points for item in self.offered]
+        """Whether it began as a list of deductions: in course.toml, or else with the first item that was added."""
+        points = [item.points for item in self.offered if item.seed is not None]
+        points = points or [item.points for item in self.offered if item.points][:1]
         return bool(points) and max(points) <= 0 and min(points) < 0
 
     def chosen(self, mark: GivenMark) -> list[RubricItem]:
         return [item for key, item in self.items.items() if key in mark.items]
+
+    def points_from(self, mark: GivenMark, from_full: bool) -> float:
+        """Return the points on top that give a mark the same score when it starts from full marks, or from 0."""
+        most = self.question.points
+        if mark.from_full == from_full:
+            return round(mark.points * most / (mark.out_of or most), 2)
+        points = self.score(mark) - sum(item.points for item in self.chosen(mark)) - (most if from_full else 0)
+        return round(max(-most, min(most, points)), 2)
 
     def score(self, mark: GivenMark) -> float:
         """Return a mark's points, within the question's range. What no item gave keeps its share if that changes."""

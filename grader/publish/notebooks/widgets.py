@@ -46,17 +46,17 @@ def block_html(block: Figure | Questions, lesson: Lesson, blocks: Sequence[Block
     everything = [question for each in blocks if isinstance(each, Questions) for question in each.question]
     questions = [
         {
-            "id": _id(question),
+            "id": question_id(question),
             "ask": _inline(question.ask),
             "choices": [{"text": _inline(c.text), "why": _inline(c.why), "right": c.right} for c in question.choices],
         }
         for question in block.question
     ]
-    props = {"lesson": lesson.id, "questions": questions, "ids": [_id(question) for question in everything]}
+    props = {"lesson": lesson.id, "questions": questions, "ids": [question_id(question) for question in everything]}
     return f'<div class="course-questions">{element("questions", props, "".join(map(_folded, block.question)))}</div>'
 
 
-def _id(question: Question) -> str:
+def question_id(question: Question) -> str:
     """From its words, so that a saved answer never lands on a question that has changed."""
     return f"q{crc32(question.model_dump_json().encode()):x}"
 

@@ -12,7 +12,7 @@ from typing import IO
 import msgspec
 from msgspec.structs import replace
 
-from grader.protocol.cells import RunCells
+from grader.protocol.cells import RunCell
 from grader.protocol.messages import HelperCall, Load, Outcome
 from grader.protocol.values import Other
 from grader.runtime import backends
@@ -68,6 +68,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], confine: Confine | None = No
 
     pristine = backends.in_use().state()
     performer: Performer | None = None
+    cells: Cells | None = None
     waiting: protocol.Request | None = None
     while True:
         request, waiting = waiting or _requests.decode(protocol.receive(requests)), None
@@ -86,8 +87,9 @@ def _serve(requests: IO[bytes], replies: IO[bytes], confine: Confine | None = No
                         if start.cuda and cuda.gpu_is_unusable():
                             reply(NeedsRestart())
                         protocol.send_encoded(replies, _within_limit(outcome))
-            case RunCells() as cells:
-                Cells(cells, reply, partial(protocol.receive, requests)).run()
+            case RunCell():
+                cells = cells or Cells(reply, partial(protocol.receive, requests), request.models)
+                cells.run(request)
             case Converse(provided) if performer:
                 with performer.ready():
                     waiting = _converse(performer, provided, requests, replies)

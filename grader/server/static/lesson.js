@@ -1,151 +1,125 @@
-// The workspace beside a lesson: files, checking, handing in and earlier versions.
+// The workspace beside a lesson. This is where its parts are put together, and where work is checked and handed in.
 
-import { changes, Draft, drafts } from "./drafts.js";
-import { makeEditor, sessionFor } from "./editors.js";
+import { sessionOf, setUpFiles, show } from "./files.js";
 import { setUpLabs } from "./labs.js";
-import { ask, element, workspace } from "./requests.js";
+import { setUpNotebook } from "./notebook.js";
+import { setUpQuestions } from "./questions.js";
+import { $, ask, say, workspace } from "./requests.js";
+import { drafts, files, isLab, sync, textsOf } from "./saving.js";
 
-const $ = (id) => document.getElementById(id);
-workspace.drafts.forEach((draft) => new Draft(draft));
-const files = () => [...drafts.values()].filter((draft) => !draft.name.startsWith("lab:"));
-const texts = (chosen) => Object.fromEntries(chosen.map((draft) => [draft.name, draft.text]));
+const [main, sheet] = workspace.own.map(drafts.get);
+let isBusy = false, checked = null, receiptsShown = workspace.state.receipts;
 
-setUpLabs(() => texts(files()));
-if (workspace.own.length) setUpWorkspace();
+/** All that a verdict can rest on. */
+const code = () => JSON.stringify([textsOf(files().filter((draft) => draft !== sheet)), workspace.state.others]);
+/** The server adds the saved files that these import. */
+const toSend = () => textsOf(files().filter((draft) => workspace.own.includes(draft.name) || draft.state !== "saved"));
 
-function setUpWorkspace() {
-  const sessions = new Map(), editor = makeEditor($("editor"), "Your code", check);
-  let current, versions = [], isBusy = false;
-
-  function show(draft) {
-    current = draft;
-    if (!sessions.has(draft)) sessions.set(draft, sessionFor(draft));
-    editor.setSession(sessions.get(draft));
-    for (const each of files().slice($("files").children.length)) {
-      $("files").append(element("button", { onclick: () => show(each) }, each.name));
-    }
-    for (const tab of $("files").children) tab.ariaPressed = tab.textContent === draft.name;
-    if ($("history").open) listVersions();
-  }
-
-  /** The server adds the saved files that these import. */
-  async function send(action, waiting) {
-    if (isBusy) return null;
-    isBusy = true;
-    $("said").textContent = waiting;
-    await Promise.all(files().map((draft) => draft.save()));
-    const chosen = files().filter((draft) => workspace.own.includes(draft.name) || !draft.isSaved);
-    const answer = await ask(`${workspace.lesson}/${action}`, { files: texts(chosen) });
-    isBusy = false;
-    const isRefused = answer.status >= 400 && answer.status < 500;
-    const unsent = isRefused ? "No receipt." : "No receipt came, so it may NOT be handed in.";
-    const failed = action === "check" ? "Not checked." : unsent;
-    $("said").textContent = answer.error ? `${failed} ${answer.error}` : answer.said;
-    $("said").className = answer.error ? "error" : "";
-    return answer.error ? null : answer;
-  }
-
-  async function check() {
-    const answer = await send("check", "Checking…");
-    if (!answer) return;
-    $("verdict").innerHTML = answer.html;
-    $("verdict").parentElement.scrollTop = 0;
-    sessions.forEach((session) => session.clearAnnotations());
-    for (const place of $("verdict").querySelectorAll(".place")) {
-      const draft = drafts.get(place.dataset.file), line = Number(place.dataset.line);
-      const session = sessions.get(draft), text = place.closest("details").querySelector("p").textContent;
-      session?.setAnnotations([...session.getAnnotations(), { row: line - 1, type: "error", text }]);
-      place.disabled = !draft; // It is in an earlier lesson's file.
-      place.addEventListener("click", () => (show(draft), editor.gotoLine(line), editor.focus()));
-    }
-  }
-
-  async function handIn() {
-    const answer = await send("hand-in", "Handing in…");
-    if (answer) $("receipts").innerHTML = answer.html;
-  }
-
-  async function listVersions() {
-    const draft = current, answer = await ask(`${workspace.drafts_url}/history?name=${encodeURIComponent(draft.name)}`);
-    if (draft !== current) return;
-    versions = [...(answer.versions ?? []), ...(draft.start ? [{ label: "The starter", text: draft.start }] : [])];
-    $("versions").replaceChildren(...versions.map(({ label }) => element("option", {}, label)));
-    preview();
-  }
-
-  const preview = () => ($("preview").textContent = versions[$("versions").selectedIndex]?.text ?? "");
-
-  async function replace(draft, text) {
-    await draft.save();
-    show(draft);
-    draft.text = text;
-    draft.onReplaced(text);
-    await draft.save({ keepOld: true, force: true });
-  }
-
-  async function restore() {
-    const version = versions[$("versions").selectedIndex];
-    if (!version) return;
-    await replace(current, version.text);
-    $("said").textContent = "Restored. What you had before is among the earlier versions.";
-    listVersions();
-  }
-
-  function helper(name) {
-    if (!drafts.has(name) && workspace.reserved.includes(name)) {
-      $("said").textContent = `${name} belongs to another lesson. Open it there.`;
-      return null;
-    }
-    return drafts.get(name) ?? new Draft({ name, text: "", revision: 0, start: "" });
-  }
-
-  async function openFiles({ target }) {
-    for (const file of target.files) {
-      // A browser or an LMS may have renamed it, as in "name (1).py".
-      const own = workspace.own.find((name) => file.name.includes(name.slice(0, -3)) && file.name.includes(name.slice(-3)));
-      const name = own ?? (/^[A-Za-z_]\w*\.py$/.test(file.name) ? file.name : null);
-      const text = await file.text();
-      if (!name || text.includes("\0")) $("said").textContent = `${file.name} cannot be opened here. It can still be handed in, below.`;
-      else if (helper(name)) await replace(helper(name), text.replaceAll("\r\n", "\n"));
-    }
-    target.value = "";
-  }
-
-  $("check").addEventListener("click", check);
-  $("hand-in")?.addEventListener("click", handIn);
-  $("history").addEventListener("toggle", () => $("history").open && listVersions());
-  $("versions").addEventListener("change", preview);
-  $("restore").addEventListener("click", restore);
-  $("open-file").addEventListener("change", openFiles);
-  $("new-file").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const draft = helper(event.target.elements.name.value);
-    if (draft) replace(draft, draft.text).then(() => editor.focus());
-  });
-  addEventListener("keydown", (event) => {
-    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    drafts.forEach((draft) => draft.save());
-  });
-  changes.addEventListener("change", showSaving);
-  show(drafts.get(workspace.own[0]));
-  showSaving();
+async function alone(waiting, action) {
+  if (isBusy) return;
+  isBusy = true;
+  say(waiting);
+  await action().finally(() => (isBusy = false));
 }
 
-function showSaving() {
-  const all = [...drafts.values()], torn = all.find((draft) => draft.rival);
-  const problem = all.find((draft) => draft.problem && !draft.isSaved)?.problem;
-  $("saved").textContent = all.every((draft) => draft.isSaved) ? "Saved" : problem || torn ? "Kept in this browser" : "Saving…";
-  const state = `${torn?.name} ${problem?.error}`;
-  if ($("trouble").dataset.state === state) return;
-  $("trouble").dataset.state = state;
-  const say = (...parts) => $("trouble").replaceChildren(element("p", { className: "notice error" }, ...parts));
-  if (torn) {
-    const choice = (label, keepMine) => element("button", { onclick: () => torn.settle(keepMine) }, label);
-    const what = torn.name.startsWith("lab:") ? "A lab" : torn.name;
-    say(`${what} was also changed in another tab or on another device. Both texts are kept. `, choice("Keep mine", true), " ", choice("Take the other", false));
-  } else if (problem) {
-    const signIn = problem.status === 401 ? [" ", element("a", { href: "/sign-in", target: "_blank" }, "Sign in")] : [];
-    say(`${problem.error} Your work is kept in this browser, and is saved as soon as it can be.`, ...signIn);
-  } else $("trouble").replaceChildren();
+const check = () =>
+  alone("Checking…", async () => {
+    await drafts.flush();
+    const sent = code(), answer = await ask(`${workspace.lesson}/check`, { files: toSend() });
+    if (answer.error) return say(`Not checked. ${answer.error}`, true);
+    say(answer.said);
+    checked = { code: sent, said: answer.said };
+    showVerdict(answer.html);
+    noteIfStale();
+  });
+
+function showVerdict(html) {
+  $("verdict").innerHTML = html;
+  $("verdict").parentElement.scrollTop = 0;
+  const editable = files().filter((draft) => draft.name.endsWith(".py"));
+  editable.forEach((draft) => sessionOf(draft).clearAnnotations());
+  for (const place of $("verdict").querySelectorAll(".place")) {
+    const draft = editable.find(({ name }) => name === place.dataset.file), line = Number(place.dataset.line);
+    const session = draft && sessionOf(draft), text = place.closest("details").querySelector("p").textContent;
+    session?.setAnnotations([...session.getAnnotations(), { row: line - 1, type: "error", text }]);
+    place.disabled = !draft; // It is in an earlier lesson's file.
+    place.addEventListener("click", () => show(draft, line));
+  }
 }
+
+/** After an edit, nothing is said to pass. The failures stay, labelled, since the student is working from them. */
+function noteIfStale() {
+  const isStale = Boolean(checked) && checked.code !== code();
+  $("verdict").classList.toggle("stale", isStale);
+  if (isStale && $("said").textContent === checked.said) say("Your code has changed since it was checked.");
+}
+
+const handIn = () =>
+  alone("Handing in…", async () => {
+    const seen = JSON.stringify(textsOf(files()));
+    const listening = new AbortController();
+    let wasReplaced = false;
+    drafts.addEventListener("replaced", ({ detail }) => (wasReplaced ||= !isLab(detail)), { signal: listening.signal });
+    await sync();
+    listening.abort();
+    const torn = drafts.all().find((draft) => draft.rival && !isLab(draft));
+    if (torn) return say(`NOT handed in. First choose which ${torn.name} to keep, above the editor.`, true);
+    if (wasReplaced && seen !== JSON.stringify(textsOf(files()))) {
+      return say("NOT handed in yet. Your work was changed in another tab or on another device, and the editor now shows that. Look it over, and press Hand in again.", true);
+    }
+    const revisions = Object.fromEntries(files().map((draft) => [draft.name, draft.revision]));
+    const answer = await ask(`${workspace.lesson}/hand-in`, { files: toSend(), revisions });
+    if (answer.status === 409) sync();
+    const isRefused = (answer.status >= 400 && answer.status < 500) || answer.status === 507;
+    if (answer.error) return say(`${isRefused ? "NOT handed in." : "No receipt came, so it may NOT be handed in."} ${answer.error}`, true);
+    say(answer.said);
+    showReceipts(answer.html);
+    $("receipts").scrollIntoView({ block: "nearest" });
+  });
+
+function showReceipts(html) {
+  if (html !== receiptsShown) $("receipts").innerHTML = receiptsShown = html;
+  for (const receipt of $("receipts").querySelectorAll("[data-receipt]")) {
+    receipt.ontoggle = () => receipt.open && lookInside(receipt);
+    receipt.ontoggle();
+  }
+}
+
+async function lookInside(receipt) {
+  const found = receipt.querySelector(".found[data-is-unknown]");
+  if (!found) return;
+  delete found.dataset.isUnknown;
+  const answer = await ask(`${workspace.lesson}/receipts/${receipt.dataset.receipt}`);
+  if (!answer.error) return void (found.innerHTML = answer.html);
+  found.dataset.isUnknown = "";
+  found.textContent = `It is stored, but what it holds cannot be shown just now. ${answer.error} Close and open this to try again.`;
+}
+
+function openSheet(question) {
+  const lines = sheet.text.split("\n"), heading = lines.findIndex((line) => /^(#|\*\*)/.test(line) && line.includes(question));
+  const answer = lines.findIndex((line, number) => number > heading && line.trim() && !line.startsWith(">"));
+  const editor = show(sheet, answer < 0 ? lines.length : answer + 1);
+  if (lines[answer] === "YOUR ANSWER HERE") editor.selection.selectLineEnd();
+}
+
+// The figures' script runs after this one, and asks it for each quiz's answer.
+globalThis.courseQuizAnswer = (question) => ({
+  get: () => JSON.stringify(workspace.quiz[question] ?? null),
+  set(text) {
+    if (workspace.quiz[question] !== Number(text)) ask(`${workspace.lesson}/quiz`, { question, choice: (workspace.quiz[question] = Number(text)) });
+  },
+});
+
+setUpFiles(check);
+setUpLabs();
+if ($("notebook")) setUpNotebook(main);
+if (sheet) setUpQuestions(sheet, openSheet);
+showReceipts(receiptsShown);
+$("check")?.addEventListener("click", check);
+$("hand-in")?.addEventListener("click", handIn);
+drafts.addEventListener("change", noteIfStale);
+drafts.addEventListener("synced", () => {
+  if ($("terms")) $("terms").innerHTML = workspace.state.terms;
+  showReceipts(workspace.state.receipts);
+  noteIfStale();
+});

@@ -16,13 +16,15 @@ addEventListener("submit", async (event) => {
   isSending = false;
   if (page.getElementById("answer")) {
     $("main").replaceWith(page.getElementById("main"));
-    $("answer").focus();
+    $("answer").focus({ preventScroll: true });
+    scrollTo(0, 0); // Focusing a long answer would leave its start, and any warning above it, off the screen.
     return;
   }
   // What was typed stays on the page, to be sent again.
   const why = page.querySelector("[role=alert]")?.textContent ?? "The server cannot be reached.";
   $("unsent")?.remove();
   $("desk").before(Object.assign(document.createElement("p"), { id: "unsent", className: "notice error", role: "alert", textContent: `Not saved. ${why}` }));
+  scrollTo(0, 0);
 });
 
 addEventListener("keydown", (event) => {
@@ -38,7 +40,7 @@ addEventListener("keydown", (event) => {
   else if (key === "0") act = () => (items.forEach((item) => (item.checked = false)), ($("points").value = $("points").dataset.nothing));
   else {
     act = {
-      p: () => $("points").focus(),
+      p: () => ($("points").focus(), $("points").select()),
       c: () => $("comment").focus(),
       ArrowRight: () => button("skip")?.click(),
       ArrowLeft: () => button("back")?.click(),
@@ -49,4 +51,4 @@ addEventListener("keydown", (event) => {
   if (!isSending) act(); // Or a key meant for the next answer would change this one.
 });
 
-$("answer").focus();
+$("answer").focus({ preventScroll: true });

@@ -12,6 +12,7 @@ from grader.reports.student_view import without_secrets
 from grader.server import schedule, work
 from grader.server.access import EVERYONE, Refused, allow
 from grader.server.site import Visit, person_of
+from grader.server.views.receipts import as_summary, summary_named
 
 
 def _json(value: object, status: int = 200) -> HttpResponse:
@@ -29,7 +30,13 @@ def check(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
 @work.as_hand_in(max_kb=work.MAX_CODE_KB)
 def submit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
     lesson = schedule.lesson_for(here, name)
-    return _json(work.hand_in_texts(here, lesson, work.body_of(request, work.Files).files), 201)
+    return _json(work.hand_in_from_api(here, lesson, work.body_of(request, work.Files).files), 201)
+
+
+@as_summary
+def receipt(request: HttpRequest, here: Visit, name: str, number: int) -> HttpResponse:
+    lesson, found = summary_named(here, name, number)
+    return _json(msgspec.structs.asdict(found) | {"said": found.sentences(lesson)})
 
 
 @allow(*EVERYONE)

@@ -8,11 +8,13 @@ from django.utils.cache import patch_cache_control
 from grader.course.provided import provided_files
 from grader.course.starters import starter_of
 from grader.gradebook.models import Class
-from grader.server import drafts, schedule, work
+from grader.server import drafts, schedule
 from grader.server.access import EVERYONE, allow
 from grader.server.lesson_pages import lesson_page
+from grader.server.models import QuizAnswer
 from grader.server.site import Visit
 from grader.server.views.files import as_zip
+from grader.server.views.workspace import current_state
 
 
 @allow(*EVERYONE)
@@ -20,31 +22,32 @@ def page(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
     member, book = here.member, here.book
     lesson = schedule.lesson_for(here, name)
     made, open_lessons = lesson_page(here, lesson), schedule.lessons_for(here)
-    scratch = f"{drafts.LAB}{lesson.module[:60]}:own"
+    state = current_state(request, here, lesson)
+    quiz = QuizAnswer.objects.filter(enrolment=member, lesson=lesson.id).values_list("question", "choice")
     context = {
         "lesson": lesson,
         "page": made,
         "dates": schedule.dates_for(here, [lesson])[lesson.id],
         "now": timezone.now(),
         "following": open_lessons[open_lessons.index(lesson) + 1 :][:1],
-        "receipts": work.receipts(here, lesson),
+        "has_self_check": book.written.has_self_check(lesson),
+        "state": state,
         "workspace": {
-            "member": member.person_id,
-            "store": _store(here),
+            "place": member.pk,
+            "stores": [f"place-{member.pk}", _former_store(here)],
             "lesson": here.url("lesson", lesson.id),
             "drafts_url": here.url("drafts"),
             "own": list(drafts.starting_texts(book.course, lesson)),
             "reserved": [each.file for each in book.course.lessons],
-            "drafts": list(drafts.workspace(member, book.course, lesson, made.labs | {scratch: ""})),
-            "scratch": scratch,
-            "preamble": f"from grader.notebook import draw\nfrom {lesson.module} import *",
+            "quiz": dict(quiz),
+            "state": state,
         },
     }
     return render(request, "lesson.html", context)
 
 
-def _store(here: Visit) -> str:
-    """Name the browser's store of unsent text. The first class's is named by the person alone."""
+def _former_store(here: Visit) -> str:
+    """Name the store in which a browser may still hold text that it could not send before an upgrade."""
     is_first = not Class.objects.filter(made__lt=here.book.row.made).exists()
     return str(here.member.person_id) if is_first else f"{here.member.person_id}@{here.book.id}"
 
@@ -70,5 +73,5 @@ def starter(request: HttpRequest, here: Visit, name: str) -> FileResponse:
     course = here.book.course
     lesson = schedule.lesson_for(here, name)
     provided = {name: path.read_bytes() for name, path in provided_files(course, [lesson]).items()}
-    own = drafts.starting_texts(course, lesson) or {lesson.file: starter_of(course, lesson)}
+    own = drafts.starting_texts(course, lesson) | {lesson.file: starter_of(course, lesson)}
     return as_zip(f"{lesson.module}.zip", {**provided, **own})

@@ -71,13 +71,18 @@ class _Desk:
 
     def save(self, pile: Pile, form: QueryDict) -> None:
         answer, items = pile.answer, form.getlist("item")
-        from_full = answer.marked.from_full if answer.marked else self.question.rubric().deducts and bool(answer.text)
+        from_full = "from_full" in form  # as the page said
         if not (items or form.get("points", "").strip() or from_full):  # So that a stray Enter gives nobody 0.
             raise UserError("Choose an item, or give points. For no marks, press 0.")
         verdict = Verdict(items, read_signed_points(form.get("points", "")), form.get("comment", ""), from_full)
+        book, lesson = self.question.book, self.question.lesson.id
+        before = regrades.marks_now(book, self.student, lesson) if self.student else []
         self.question.mark(
             answer.digest, verdict, self.author, seen=form.get("seen", ""), student=self.student or pile.owner
         )
+        if self.student:
+            moved = regrades.movement(book, self.student, lesson, before, "the answer has the score that it had")
+            messages.success(self.request, f"The answer's mark is saved. {moved}")
 
     def edit_rubric(self, key: str, form: QueryDict) -> None:
         text, points = form.get(f"text-{key}", ""), read_signed_points(form.get(f"points-{key}", ""))
@@ -96,6 +101,10 @@ class _Desk:
             if action.startswith("item-"):
                 self.edit_rubric(action.removeprefix("item-"), form)
                 return self.find(key), True
+            if action in ("start-from-full", "start-from-0"):
+                moves = self.question.start_from(action == "start-from-full", self.author)
+                messages.success(self.request, f"That is changed. Marks that moved with it: {len(moves)}.")
+                return self.find(key), False
             if action == "save":
                 if pile is None or pile.answer.digest != form.get("digest"):
                     raise UserError("That answer has just been replaced by a newer one, so your mark was not given.")
@@ -103,10 +112,10 @@ class _Desk:
         except UserError as error:
             messages.error(self.request, str(error))
             if pile or self.student:
+                pile = self.find(key)
                 return pile, pile is not None and pile.answer.digest == form.get("digest")
             return self.queue.next_unmarked(key), False
         if self.student:
-            messages.success(self.request, "The mark is saved.")
             return self.find(key), False
         return (action == "back" and self.find(form.get("last", ""))) or self.queue.next_unmarked(key), False
 
@@ -135,6 +144,7 @@ def question(request: HttpRequest, here: Visit, name: str, question_id: str) -> 
         "authors": models.Enrolment.objects.filter(id__in=pile.students[:_NAMES_SHOWN]) if pile and with_names else [],
         "revision": revision,
         "rubric": asked.rubric(),
+        "starts_from_full": asked.starts_from_full(),
         "typed": request.POST if keeps_typing else None,
         "last": request.POST.get("last" if keeps_typing else "answer", ""),
         "scores": asked.scores(),

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from grader.gradebook import models, regrades
+from grader.gradebook.book import OF_PRESENT_STUDENTS
 from grader.gradebook.grade_table import MarksTable
 from grader.reports import similar_code
 from grader.reports.pages import report_context
@@ -27,13 +28,15 @@ def home(request: HttpRequest, here: Visit) -> HttpResponse:
         return students.lessons(request, here)
     book, summary = here.book, Summary(MarksTable(here.book))
     waiting = book.students().filter(person__last_login=None)
+    numbers = [book.assignments[each.id].pk for each in summary.table.lessons if each.asked]
+    unmarked = models.GradeAnswer.objects.filter(OF_PRESENT_STUDENTS, assignment__in=numbers, score=None)
     has_dates = any(book.policy(id).due for id in book.lessons) or any(
         x.hidden or x.opens for x in book.assignments.values()
     )
     context = {
         "size": len(summary.table.students),
         "flagged": len(summary.flagged),
-        "unmarked": len(summary.unmarked),
+        "unmarked": unmarked.values("enrolment").distinct().count(),
         "requests": regrades.requests(book).filter(reply=None).count(),
         "being_graded": waiting_in(book).count(),
         "to_release": [

@@ -34,7 +34,7 @@ def student(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
     if others:
         cells |= GradeTable(book, others, students=[who.pk], count_named=False).rows[0].cells
     family = list(with_joined([who.pk]))
-    drafts = Draft.objects.filter(enrolment__in=family).exclude(name__contains=":").order_by("name")
+    drafts = Draft.objects.filter(enrolment__in=family, deleted=False).exclude(name__contains=":").order_by("name")
     context = {
         "student": who,
         "table": table,
@@ -76,7 +76,7 @@ def mark(request: HttpRequest, here: Visit, number: int, name: str) -> HttpRespo
         typed = form.cleaned_data
         at = Place(typed["module"], typed["line"])
         comments.comment_on_line(book, who.pk, lesson, at, typed["text"], here.author, seen=typed["seen"])
-        return "The comment is saved. They see it with their marks."
+        return "The comment is saved. They see it once the mark for this code is released."
 
     def withdraw() -> str:
         comments.withdraw_comment(book, who.pk, number_in(request.POST, "withdraw"))

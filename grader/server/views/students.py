@@ -1,30 +1,28 @@
-"""A student's own pages: their lessons, marks and files."""
+"""A student's own pages: their lessons and marks."""
 
-from contextlib import suppress
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.contrib import messages
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
 from grader.course import Lesson
-from grader.gradebook.attempt_files import files_of
-from grader.gradebook.facts import with_joined
+from grader.gradebook.blobs import content_digest
 from grader.gradebook.grade_rows import Cell
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import details_of
-from grader.gradebook.models import Submission
+from grader.gradebook.models import AttemptFile
 from grader.gradebook.regrades import items_of
 from grader.reports.student_view import student_view
-from grader.server import drafts, schedule, work
+from grader.server import drafts, schedule
 from grader.server.access import EVERYONE, STUDENT, allow
 from grader.server.lesson_pages import introduction
 from grader.server.models import Draft, Progress
+from grader.server.receipts import Listed, receipts
 from grader.server.site import Visit
-from grader.server.views.files import as_zip
-from grader.source.files import Unreadable
 
 
 @dataclass(frozen=True)
@@ -36,14 +34,21 @@ class Card:
     opens: datetime | None
     due: datetime | None
     has_closed: bool
-    progress: Progress | None
-    handed_in: work.Receipt | None
+    progress: Progress | None  # their latest check, if their files are still those that it was of
+    is_begun: bool
+    handed_in: Listed | None  # the latest that may hold work
+    is_empty: bool  # Their latest hand-in holds none.
     mark: Cell | None
-    edited: datetime | None
+    has_newer_work: bool
 
     @property
-    def has_newer_work(self) -> bool:
-        return bool(self.handed_in and self.edited and self.edited > self.handed_in.received_at)
+    def is_overdue(self) -> bool:
+        is_owed = not (self.handed_in or self.lesson.dropped or self.lesson.optional or self.is_decided)
+        return self.is_open and is_owed and self.due is not None and self.due < timezone.now()
+
+    @property
+    def is_decided(self) -> bool:
+        return self.mark is not None and (self.mark.excused or self.mark.overridden)
 
     @property
     def passes(self) -> bool:
@@ -51,8 +56,37 @@ class Card:
 
     @property
     def is_to_do(self) -> bool:
-        is_settled = self.handed_in or self.lesson.dropped or self.has_closed or (self.mark and self.mark.excused)
+        is_settled = self.handed_in or self.lesson.dropped or self.has_closed or self.is_decided
         return self.is_open and not is_settled
+
+
+class _Files:
+    """A member's files as they are now, to compare with those that they checked and handed in."""
+
+    def __init__(self, here: Visit, listed: list[Listed]) -> None:
+        self._course = here.book.course
+        rows = Draft.objects.filter(enrolment=here.member).exclude(name__startswith=drafts.LAB)
+        self.saved = {each.name: each for each in rows}
+        self._handed_in: dict[int, dict[str, str]] = defaultdict(dict)  # by attempt and name, the files' hashes
+        latest = {each.lesson: each.number for each in reversed(listed) if not each.is_empty}
+        files = AttemptFile.objects.filter(attempt__in=list(latest.values()))
+        for attempt, name, digest in files.values_list("attempt", "path", "blob"):
+            self._handed_in[attempt][name] = digest
+
+    def _digest(self, name: str) -> str:
+        draft = self.saved.get(name)
+        return content_digest(draft.text.encode()) if draft and not draft.deleted else ""
+
+    def are_those_of(self, checked: Progress) -> bool:
+        return bool(checked.files) and all(self._digest(name) == digest for name, digest in checked.files.items())
+
+    def differ_from(self, attempt: Listed | None, lesson: Lesson) -> bool:
+        """Say whether any file of an attempt, or of its lesson, was edited afterwards and is now another text."""
+        if attempt is None:
+            return False
+        theirs = self._handed_in[attempt.number]
+        names = self.saved.keys() & {lesson.file, self._course.answer_sheet(lesson).name, *theirs}
+        return any(self.saved[x].saved > attempt.received_at and self._digest(x) != theirs.get(x) for x in names)
 
 
 def _released(here: Visit) -> GradeTable:
@@ -64,19 +98,21 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
     member, book, now = here.member, here.book, timezone.now()
     dates = schedule.dates_for(here, book.course.lessons)
     progress = {each.lesson: each for each in Progress.objects.filter(enrolment=member.student_number)}
-    receipts = {each.lesson: each for each in reversed(work.receipts(here))}
-    table = _released(here)
+    listed, table = receipts(here), _released(here)
     marks = table.rows[0].cells if table.lessons and not member.is_staff else {}
-    saved = dict(Draft.objects.filter(enrolment=member).values_list("name", "saved"))
+    files = _Files(here, listed)
     cards = []
     for id, lesson in book.lessons.items():
-        edits = (saved[name] for name in (lesson.file, book.course.answer_sheet(lesson).name) if name in saved)
         opens, (due, closes) = None if book.assignments[id].hidden else book.policy(id).opens, dates[id]
         is_open, has_closed = member.is_staff or book.is_open(id), closes is not None and closes < now
-        own = progress.get(id), receipts.get(id), marks.get(id), max(edits, default=None)
-        cards.append(Card(lesson, is_open, opens, due, has_closed, *own))
+        own = [each for each in listed if each.lesson == id]
+        checked, handed_in = progress.get(id), next((each for each in own if not each.is_empty), None)
+        is_begun, has_newer_work = bool(checked) or lesson.file in files.saved, files.differ_from(handed_in, lesson)
+        checked = checked if checked and files.are_those_of(checked) else None
+        work = checked, is_begun, handed_in, bool(own) and own[0].is_empty, marks.get(id), has_newer_work
+        cards.append(Card(lesson, is_open, opens, due, has_closed, *work))
     to_do = (card for card in cards if card.is_to_do)
-    upcoming = min(to_do, key=lambda card: card.lesson.optional and not card.progress, default=None)
+    upcoming = min(to_do, key=lambda card: card.lesson.optional and not card.is_begun, default=None)
     return render(request, "lessons.html", {"cards": cards, "next": upcoming, "introduction": introduction(here)})
 
 
@@ -93,7 +129,7 @@ def marks_page(request: HttpRequest, here: Visit, status: int = 200) -> HttpResp
     shown = {
         (id, each.hand_in.attempt) for id, mark in own.marks.items() if mark.counted for each in mark.counted.candidates
     }
-    later = {each.lesson for each in work.receipts(here) if (each.lesson, each.receipt) not in shown}
+    later = {each.lesson for each in receipts(here) if (each.lesson, each.number) not in shown}
     if waiting := [lesson.id for lesson in table.lessons if lesson.id in later]:
         messages.info(
             request, f"Your latest work on {', '.join(waiting)} came after the release, and is not shown yet."
@@ -101,22 +137,3 @@ def marks_page(request: HttpRequest, here: Visit, status: int = 200) -> HttpResp
     items = [(lesson, item) for lesson, mark in own.marks.items() for item in items_of(mark)]
     context = {"view": student_view(table, own), "items": items, "title": here.book.row.title, "typed": request.POST}
     return render(request, "released.html", context | {"layout": "layout.html"}, status=status)
-
-
-@allow(*EVERYONE)
-def my_files(request: HttpRequest, here: Visit) -> FileResponse:
-    return as_zip("my-files.zip", drafts.files_of(here.member))
-
-
-@allow(*EVERYONE, rate="120/minute")
-def attempt_files(request: HttpRequest, here: Visit, number: int) -> FileResponse:
-    submissions = Submission.objects.filter(attempt=min(number, 2**62), attempt__klass=here.book.id)
-    if not here.member.is_staff:
-        submissions = submissions.filter(enrolment__in=list(with_joined([here.member.student_number])), withdrawn=False)
-    if not submissions.exists():
-        raise Http404
-    kept, files = files_of([number])[number], {}
-    for file in (*kept.saved, *kept.handed_in):
-        with suppress(Unreadable):
-            files[str(file.path)] = file.read()
-    return as_zip(f"attempt-{number}.zip", files)

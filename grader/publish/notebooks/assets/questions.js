@@ -1,6 +1,6 @@
-// A prediction or a quiz. Answers are kept in the browser, and every block of a lesson shows the same count.
+// A prediction or a quiz. Answers are kept in the browser, or on the server if it shows the lesson, and every block of a lesson shows the same count.
 figure("questions", ({ lesson, questions, ids }) => {
-  const answer = (id) => remembered(`course:${lesson}:${id}`);
+  const answer = (id) => globalThis.courseQuizAnswer?.(id) ?? remembered(`course:${lesson}:${id}`);
   const read = (id) => JSON.parse(answer(id).get());
   const progress = h("p", { class: "progress" });
   const count = () => {

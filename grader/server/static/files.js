@@ -1,0 +1,140 @@
+// The editor's tabs, and all that changes a whole file: opening, adding, renaming, deleting and restoring.
+
+import { makeEditor, sessionFor } from "./editors.js";
+import { notebookAsText } from "./notebook.js";
+import { $, ask, element, say, workspace } from "./requests.js";
+import { drafts, files, isHelper, replace } from "./saving.js";
+
+const HELPER_NAME = /^[A-Za-z_]\w{0,90}\.py$/, MAX_OPENED_BYTES = 2 ** 20 - 2 ** 16;
+const isNotebook = (name) => name.endsWith(".ipynb");
+const sessions = new Map();
+let editor, current, versions = [];
+
+export function sessionOf(draft) {
+  if (!sessions.has(draft)) sessions.set(draft, sessionFor(draft));
+  return sessions.get(draft);
+}
+
+/** A notebook's cells are in the lesson, so the editor then has only helpers. */
+export function show(draft, line) {
+  current = draft;
+  $("editor").hidden = isNotebook(draft.name);
+  if (!$("editor").hidden) editor.setSession(sessionOf(draft));
+  drawTabs();
+  if ($("history").open) listVersions();
+  if (line) editor.gotoLine(line), editor.focus(), $("editor").scrollIntoView({ block: "nearest" });
+  return editor;
+}
+
+function drawTabs() {
+  if (current.text === null) return show(drafts.get(workspace.own[0]));
+  const deleted = drafts.all().filter((draft) => isHelper(draft) && draft.text === null);
+  const state = [current, ...files(), {}, ...deleted].map((draft) => draft.name).join("/");
+  if ($("files").dataset.state === state) return;
+  $("files").dataset.state = state;
+  const hadFocus = $("files").contains(document.activeElement);
+  $("files").replaceChildren(...files().map((draft) => element("button", { ariaPressed: draft === current, onclick: () => show(draft) }, draft.name)));
+  if (hadFocus) $("files").querySelector("[aria-pressed=true]").focus();
+  $("helper").hidden = !isHelper(current);
+  $("helper").elements.name.value = $("helper-name").textContent = current.name;
+  $("deleted").replaceChildren(...deleted.map((draft) => element("button", { onclick: () => undelete(draft) }, `Bring back ${draft.name}`)));
+}
+
+/** The latest first. What the server has not had yet comes from this browser. */
+async function versionsOf(draft) {
+  const shelved = draft.shelf.map(({ text, why }) => ({ text, label: `In this browser, ${why}` })).reverse();
+  const answer = await ask(`${workspace.drafts_url}/history?name=${encodeURIComponent(draft.name)}`);
+  return { error: answer.error, listed: [...shelved, ...(answer.versions ?? [])] };
+}
+
+async function listVersions() {
+  const draft = current, { error, listed } = await versionsOf(draft);
+  if (draft !== current) return;
+  versions = [...listed, ...(draft.start ? [{ label: "The starter", text: draft.start }] : [])].map((each) => ({ ...each, draft }));
+  $("versions").replaceChildren(...versions.map(({ label }) => element("option", {}, label)));
+  $("history-note").textContent = error ? `${error} Its versions of ${draft.name} are not listed.` : `These are of ${draft.name}.`;
+  preview();
+}
+
+function preview() {
+  const version = versions[$("versions").selectedIndex];
+  $("preview").textContent = !version ? "" : isNotebook(version.draft.name) ? notebookAsText(version.text) : version.text;
+}
+
+function restore() {
+  const version = versions[$("versions").selectedIndex];
+  if (!version) return;
+  show(replace(version.draft.name, version.text));
+  say("Restored. What you had before is among the earlier versions.");
+}
+
+async function undelete(draft) {
+  const { error, listed } = await versionsOf(draft);
+  if (error && !listed.length) say(`${draft.name} cannot be brought back just now. ${error}`, true);
+  else if (draft.text === null) show(replace(draft.name, listed[0]?.text ?? ""));
+}
+
+/** Returns why a helper cannot have this name, if it cannot. */
+function objectionTo(name) {
+  if (workspace.reserved.includes(name) && !workspace.own.includes(name)) return `${name} belongs to another lesson. Open it there.`;
+  return HELPER_NAME.test(name) ? "" : `${name} cannot be opened here. Name a helper like helpers.py, or hand the file in under Files.`;
+}
+
+function addHelper(name, text) {
+  const objection = objectionTo(name) || (drafts.get(name)?.text != null && `You have a file named ${name} already.`);
+  if (objection) say(objection, true);
+  else show(replace(name, text), 1);
+  return !objection;
+}
+
+function renameOrDelete(event) {
+  event.preventDefault();
+  const old = current, name = event.target.elements.name.value.trim();
+  if (event.submitter?.value === "delete") say(`${old.name} is deleted. You can bring it back, under Files.`);
+  else if (name !== old.name && addHelper(name, old.text)) say(`${old.name} is now ${name}. Change the lines that import it.`);
+  else return;
+  replace(old.name, null);
+}
+
+/** A browser renames a second download, as in "week_1 (1).py". No other change of name is taken to be the same file. */
+const nameFor = (file) => file.name.replace(/ ?\(\d+\)(?=\.\w+$)/, "");
+
+async function openFiles({ target }) {
+  const chosen = [...target.files], said = [];
+  let hasFailed = false;
+  for (const file of chosen) {
+    const name = nameFor(file), isOwn = workspace.own.includes(name) && !isNotebook(name), text = await textIn(file);
+    const isSecond = name !== file.name && chosen.some((other) => other !== file && nameFor(other) === name);
+    const objection =
+      (!isOwn && objectionTo(name)) ||
+      (text === null && `${file.name} is too large to open here, or is not UTF-8 text. It can still be handed in, under Files.`) ||
+      (isSecond && `${file.name} was not opened, because another of those files is also ${name}.`);
+    const replaces = !objection && drafts.get(name)?.text != null;
+    if (!objection) show(replace(name, text));
+    said.push(objection || `Opened ${file.name}${replaces ? `. What ${name} held is among its earlier versions` : " as a helper"}.`);
+    hasFailed ||= Boolean(objection);
+  }
+  say(said.join(" "), hasFailed);
+  target.value = "";
+}
+
+async function textIn(file) {
+  if (file.size > MAX_OPENED_BYTES) return null;
+  const text = await file.text();
+  return /[\0\uFFFD]/.test(text) ? null : text.replace(/\r\n?/g, "\n");
+}
+
+export function setUpFiles(onRun) {
+  editor = makeEditor($("editor"), "Your code", onRun);
+  $("history").addEventListener("toggle", () => $("history").open && listVersions());
+  $("versions").addEventListener("change", preview);
+  $("restore").addEventListener("click", restore);
+  $("open-file").addEventListener("change", openFiles);
+  $("helper").addEventListener("submit", renameOrDelete);
+  $("new-file").addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (addHelper(event.target.elements.name.value.trim(), "")) event.target.reset();
+  });
+  show(drafts.get(workspace.own[0]));
+  drafts.addEventListener("change", drawTabs);
+}

@@ -1,0 +1,94 @@
+// Connects the page's drafts to the server, the browser's storage and the clock, and says how saving is going.
+
+import { Drafts } from "./drafts.js";
+import { $, ask, element, workspace } from "./requests.js";
+
+const PAUSE_MS = 700, LONGEST_MS = 4000, RETRY_MS = 3000, PATIENCE_MS = 30_000, LONGEST_TIMER_MS = 2 ** 30;
+const server = {
+  save: (body) => ask(workspace.drafts_url, body, PATIENCE_MS),
+  keep: (body) => ask(`${workspace.drafts_url}/keep`, body, PATIENCE_MS),
+  state: () => ask(`${workspace.lesson}/state`, undefined, PATIENCE_MS),
+};
+export const drafts = new Drafts(server, () => localStorage, workspace.stores, workspace.state.drafts);
+let saveTimer, syncTimer, unsentSince = null;
+
+export const isLab = ({ name }) => name.startsWith("lab:");
+export const isHelper = ({ name }) => name.endsWith(".py") && !workspace.reserved.includes(name);
+/** This lesson's own files, and the student's helpers. */
+export const files = () => drafts.all().filter((draft) => draft.text !== null && (workspace.own.includes(draft.name) || isHelper(draft)));
+export const textsOf = (chosen) => Object.fromEntries(chosen.map((draft) => [draft.name, draft.text]));
+
+export async function save() {
+  clearTimeout(saveTimer);
+  unsentSince = null;
+  if (await drafts.flush()) saveLater(RETRY_MS);
+}
+
+function saveLater(milliseconds) {
+  clearTimeout(saveTimer);
+  saveTimer = setTimeout(save, milliseconds);
+}
+
+export function edit(draft, text) {
+  drafts.edit(draft, text);
+  unsentSince ??= Date.now();
+  saveLater(Math.min(PAUSE_MS, unsentSince + LONGEST_MS - Date.now()));
+}
+
+export function replace(name, text) {
+  const draft = drafts.replace(name, text);
+  save();
+  return draft;
+}
+
+/** Catches up with other tabs, the receipts and the dates. */
+export async function sync() {
+  const answer = await drafts.sync();
+  if (!answer.error) {
+    workspace.state = answer;
+    drafts.dispatchEvent(new Event("synced"));
+  }
+  if (drafts.all().some((draft) => !draft.isSafe)) saveLater(RETRY_MS);
+  syncWhenTermsChange(answer.error ? 30 : answer.changes_in);
+  return answer;
+}
+
+function syncWhenTermsChange(seconds) {
+  clearTimeout(syncTimer);
+  if (seconds != null) syncTimer = setTimeout(sync, Math.min(1000 * seconds + 200, LONGEST_TIMER_MS));
+}
+
+function showSaving() {
+  const all = drafts.all(), torn = all.find((draft) => draft.rival);
+  const problem = all.find((draft) => draft.problem && !draft.isSafe)?.problem, isAtRisk = Boolean(problem || torn) && drafts.isAtRisk();
+  const kept = isAtRisk ? "NOT saved" : "Kept in this browser";
+  $("saved").textContent = all.every((draft) => draft.isSafe) ? "Saved" : problem || torn ? kept : "Saving…";
+  const state = `${torn?.name} ${problem?.error} ${isAtRisk}`;
+  if ($("trouble").dataset.state === state) return;
+  $("trouble").dataset.state = state;
+  const say = (...parts) => $("trouble").replaceChildren(element("p", { className: "notice error" }, ...parts));
+  if (torn) {
+    const choice = (label, keepsMine) => element("button", { onclick: () => (drafts.settle(torn, keepsMine), save()) }, label);
+    const what = isLab(torn) ? "A lab" : torn.name;
+    say(`${what} was also changed in another tab or on another device. Both texts are kept. `, choice("Keep mine", true), " ", choice("Take the other", false));
+  } else if (problem) {
+    const signIn = problem.status === 401 ? [" ", element("a", { href: "/sign-in", target: "_blank" }, "Sign in")] : [];
+    const where = isAtRisk ? "This browser cannot store your work either, so keep this tab open, or copy it." : "Your work is kept in this browser.";
+    say(`${problem.error} ${where}${[400, 413].includes(problem.status) ? "" : " It is saved as soon as it can be."}`, ...signIn);
+  } else $("trouble").replaceChildren();
+}
+
+drafts.addEventListener("change", showSaving);
+addEventListener("online", sync);
+addEventListener("focus", sync);
+addEventListener("pageshow", (event) => event.persisted && sync());
+addEventListener("visibilitychange", () => (document.hidden ? save() : sync()));
+addEventListener("beforeunload", (event) => drafts.isAtRisk() && event.preventDefault());
+addEventListener("keydown", (event) => {
+  if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  save();
+});
+showSaving();
+save();
+syncWhenTermsChange(workspace.state.changes_in);

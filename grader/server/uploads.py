@@ -1,0 +1,37 @@
+"""Turns an uploaded notebook or zip into the editor's files. It parses students' files, so it runs in a worker."""
+
+from contextlib import suppress
+
+from grader.course import Course, Lesson
+from grader.course.starters import answer_sheet_of
+from grader.course.text import decode
+from grader.gradebook.course_versions import CourseAsSet
+from grader.server.notebook_drafts import notebook_of
+from grader.source.choosing import read_work
+from grader.source.files import File, OverLimit, Unreadable, unpacked
+from grader.source.notebooks import read_cells
+from grader.source.written import answers_under_questions
+
+
+def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[str, str]:
+    """Return the lesson's own files and their helpers, by name. Those that hold no work are left out."""
+    course = spec.course()
+    lesson, submission = course.lesson(lesson_id), read_work("", files, course)
+    found = {}
+    if submission.about(lesson.id).begun:
+        others = {each.module for each in course.lessons if each.is_notebook}
+        found = {f"{module}.py": text for module, text in submission.sources.items() if module not in others}
+        found |= _notebook(files, course, lesson) if lesson.is_notebook else {}
+    if not lesson.is_notebook and (answers := answers_under_questions(files, lesson, course)):
+        found[course.answer_sheet(lesson).name] = answer_sheet_of(lesson, answers)
+    return found
+
+
+def _notebook(files: list[File], course: Course, lesson: Lesson) -> dict[str, str]:
+    """Of several notebooks, only one with the lesson's very name is surely the one."""
+    with suppress(Unreadable, OverLimit):
+        notebooks = [each for each in unpacked(files)[0] if each.path.suffix.casefold() == ".ipynb"]
+        if len(fitting := [each for each in notebooks if each.path.name == lesson.file] or notebooks) == 1:
+            cells = read_cells(fitting[0].path, decode(fitting[0].read()))
+            return {lesson.file: notebook_of(course.reference(lesson), cells)}
+    return {}
