@@ -22,6 +22,7 @@ import httpx
 import msgspec
 import psutil
 
+from benchmarks.labs import CapstoneStudent
 from benchmarks.measuring import measure
 from benchmarks.serving import PATIENCE_SECONDS, link_for, new_classes, seat, serving, sign_in
 from grader.course import Course, Lesson, find_course
@@ -29,9 +30,10 @@ from grader.course.text import read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.publish.release import release
 
-_PARTS = "check", "class", "deadline", "loops", "script"
+_PARTS = "check", "class", "deadline", "loops", "script", "capstones"
 _CHECKS = 15  # of each lesson, one at a time
 _READERS = 20  # who sign in with a browser, and share the pages among them
+_WITH_MODELS = 30  # students who run a capstone at once
 _LOOP = "\nwhile True:\n    pass\n"
 
 
@@ -175,6 +177,17 @@ def _loops(students: Class, seconds: float) -> None:
     _ordinary_use(students, seconds)
 
 
+def _capstones(students: Class, course: Course, seconds: float, links: Sequence[str]) -> None:
+    print(f"{len(links)} more students run a capstone's model at once, GPT-2 and SmolLM2 by turns")
+    runners = [CapstoneStudent(course, link, ("capstone", "chat")[number % 2]) for number, link in enumerate(links)]
+    futures = [students.pool.submit(each.run_labs) for each in runners]
+    while not all(each.done() for each in futures):
+        _ordinary_use(students, seconds)
+    times = sorted(each.result() for each in futures)
+    print(f"  They ended after {times[0]:.0f} to {times[-1]:.0f} s, and {median(times):.0f} s at the median")
+    print(f"  {sum(each.was_told_place for each in runners)} were told their place in the queue")
+
+
 def _signed_in(link: str) -> str:
     """The cookies of a browser that has followed the link."""
     with httpx.Client(trust_env=False, timeout=PATIENCE_SECONDS) as browser:
@@ -212,10 +225,15 @@ def main(parts: Sequence[str], names: Sequence[str], size: int, classes: int, ha
                 print(f"{size} students in {classes} class{'es' * (classes > 1)}, each checking once a minute")
                 _ordinary_use(students, seconds)
 
+            def capstones() -> None:
+                seats = [seat(books[0], f"sample-capstone-{number}")[0] for number in range(_WITH_MODELS)]
+                _capstones(students, course, seconds, [link_for(books[0], each, port) for each in seats])
+
             steps: dict[str, Callable[[], None]] = {
                 "check": partial(_one_at_a_time, students, course, Path(home, "edition")),
                 "class": ordinary,
                 "deadline": partial(_deadline, students, seconds, hand_ins),
+                "capstones": capstones,
                 "script": partial(_script, students, seconds / 3),
                 "loops": partial(_loops, students, seconds / 3),  # Last, since they are still running afterwards.
             }

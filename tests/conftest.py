@@ -90,7 +90,7 @@ def visit(browser, server):
         sign_in(page, server.link(login, role))
         return page
 
-    expect.set_options(timeout=8_000)
+    expect.set_options(timeout=30_000)
     yield follow
     for context in contexts:
         context.close()

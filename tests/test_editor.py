@@ -346,8 +346,7 @@ def test_on_a_phone_the_link_reaches_the_editor_and_quiz_answers_follow_the_stud
     page.evaluate("localStorage.clear()")
     page.reload()
     expect(page.locator(".course-questions")).to_contain_text("1 of 1 questions answered")
-    page.goto(server.link("next-student"))
-    page.get_by_role("button", name="Sign in").tap()
+    sign_in(page, server.link("next-student"))
     page.goto(f"{server.url}/lessons/one")
     expect(page.locator(".course-questions")).to_contain_text("0 of 1 questions answered")
 

@@ -46,6 +46,8 @@ def test_a_term(lms, new_page):
         page = new_page()
         page.goto(lms.link(user, framed=1, **asked))
         with page.context.expect_page() as opened:
+            page.frame_locator("iframe").get_by_role("button").wait_for()
+            assert_accessible(page.frames[1])
             press(page.frame_locator("iframe"), "button", "Open in a new window")
         return opened.value
 
@@ -68,6 +70,7 @@ def test_a_term(lms, new_page):
     choosing.goto(lms.link("teacher", role="staff", framed=1, choose=1))
     heading = choosing.frame_locator("iframe").get_by_role("heading", name="What should the link open?")
     assert heading.evaluate("() => (document.cookie = 'a=1; SameSite=None; Secure', document.cookie)") == ""
+    assert_accessible(choosing.frames[1])
     press(choosing.frame_locator("iframe"), "button", "L5.3 Queries, Keys, and Values")
     expect(choosing.frame_locator("iframe").locator("body")).to_have_text("The link is added.")
 
@@ -115,7 +118,7 @@ def test_a_term(lms, new_page):
     press(marker, "link", "Mark this answer again")
     marker.locator("#points").fill("0.5")
     press(marker, "button", "Save")
-    expect(marker.get_by_role("status")).to_contain_text("The mark is saved")
+    expect(marker.get_by_role("status")).to_contain_text("The answer's mark is saved")
     press(marker, "link", "Regrade requests")
     marker.get_by_label("Your answer").fill("So it is.")
     press(marker, "button", "Send the answer")

@@ -1,7 +1,12 @@
-"""A student and an instructor on the server, in Chromium, with real key presses."""
+"""A student and an instructor on the server, in Chromium and Firefox, with real key presses."""
+
+import re
+from urllib.parse import urlsplit
 
 import pytest
-from helpers import small_course
+from firefox import firefox
+from helpers import COURSE, small_course, zipped
+from marionette_driver.keys import Keys
 from on_pages import PHONE, assert_accessible, press, saved, unfold, write
 from playwright.sync_api import expect
 from serving import Server
@@ -63,6 +68,35 @@ def test_from_the_link_to_a_released_mark_by_keyboard(visit, server):
     page.reload()
     expect(page.locator(".total")).to_have_text("5 / 5")
     assert_accessible(page)
+
+
+def test_a_students_main_path_in_firefox(server, tmp_path):
+    with firefox(tmp_path / "profile") as browser:
+        browser.driver.navigate(server.link("fox"))
+        browser.control("Sign in").send_keys(Keys.ENTER)
+        browser.control("Queries, Keys, and Values").click()
+        browser.find("article .lab .ace_scroller").click()
+        browser.chord(Keys.CONTROL, "a")
+        browser.type("print(6 * 7)")
+        browser.chord(Keys.SHIFT, Keys.ENTER)
+        browser.shows("article .lab .output", "42")
+
+        browser.find("#editor .ace_scroller").click()
+        browser.chord(Keys.CONTROL, "a")
+        browser.type("def project_qkv(x, w_q, w_k, w_v): return x")
+        browser.chord(Keys.CONTROL, Keys.ENTER)
+        browser.shows("#said", "0 of ")
+        browser.type(Keys.BACK_SPACE + ANSWER.removeprefix("return "))
+        browser.driver.refresh()  # before it could be sent
+        browser.shows("#saved", "Saved")
+        browser.find("#check").send_keys(Keys.ENTER)
+        browser.shows("#said", "All checks pass.")
+        browser.control("Hand in").send_keys(Keys.ENTER)
+        browser.shows(".found .success", "It holds your l5_3_qkv.py")
+        assert server.graded("fox")["score"] == 5
+        server.release()
+        browser.control("Marks").click()
+        browser.shows(".total", "5 / 5")
 
 
 def test_live_keeps_refreshing_after_a_click_and_remembers_to_hide_names(visit, server):
@@ -149,3 +183,51 @@ def test_two_markers_share_a_question_by_keyboard(visit, server):
     second.keyboard.type("2.5\n")
     expect(second.get_by_role("status")).to_contain_text("Marks that moved with it: 4")
     assert {server.graded(login, "L5.4")["score"] for login in answers} == {2.5}
+
+
+def test_every_page_is_accessible(visit, server):
+    """Follows links from each role's first page, and checks one page of each route, with everything unfolded."""
+    work = {"l5_4_similarity.py": "def nothing(): pass", "l5_4_similarity.md": "## why\nIt is $x$."}
+    server.join("kit").api("lessons/L5.4/submit", work)
+    server.graded("kit", "L5.4")
+    server.release("L5.4")
+    routes = re.findall(r'path\("([^"]*)", (?!include)', (COURSE.root / "grader/server/urls.py").read_text())
+    seen = set()
+
+    def route_of(address):
+        path = re.sub("^/(c/[^/]+/)?", "", urlsplit(address).path)
+        return next(each for each in routes if re.fullmatch(re.sub("<.*?>", "[^/]+", each), path))
+
+    def check(page):
+        seen.add(route_of(page.url))
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert_accessible(page)
+
+    def explore(page):
+        check(page)
+        for link in page.evaluate("[...document.links].map(each => each.href)"):
+            is_new = link.startswith(server.url) and route_of(link) not in seen
+            if is_new and "text/html" in page.request.get(link).headers["content-type"]:
+                page.goto(link)
+                explore(page)
+
+    staff = visit("sample-auditor", "instructor")
+    explore(staff)
+    for name, data in [("roster", b"id,name\nlee,Sample Lee"), ("download", zipped({"lee/l5_3_qkv.py": "x = 1"}))]:
+        staff.goto(f"{server.url}/staff/imports")
+        file = {"name": "work.zip" if name == "download" else "class.csv", "mimeType": "text/plain", "buffer": data}
+        staff.locator(f"[name={name}]").set_input_files(file)
+        with staff.expect_navigation():
+            press(staff, "button", f"Preview the {name}")
+        check(staff)
+
+    student = visit("max", viewport=PHONE, color_scheme="dark")
+    for path in ("/lessons", "/marks", "/classes", "/account", server.link("ned"), "/sign-in"):
+        student.goto(path if "//" in path else server.url + path)
+        check(student)
+    student.goto(f"{server.url}/staff/people")
+    assert_accessible(student)  # a refusal
+
+    # LTI's pages are checked in its own tests.
+    not_pages = r"^(api|drafts|lti|sign-out|c)\b|^lessons/<name>/|\.(zip|csv)$|(undo|regrade)$"
+    assert [each for each in routes if each not in seen and not re.search(not_pages, each)] == []

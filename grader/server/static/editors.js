@@ -49,7 +49,7 @@ export function makeEditor(host, label, onRun, options = {}) {
 
 /** An editor that grows with its text, for a lab or a notebook's cell. */
 export function makeCellEditor(host, label, onRun, session, options = {}) {
-  const editor = makeEditor(host, label, onRun, { minLines: 3, maxLines: 200, showGutter: false, highlightActiveLine: false, ...options });
+  const editor = makeEditor(host, label, onRun, { minLines: 3, maxLines: 200, showGutter: false, highlightGutterLine: false, highlightActiveLine: false, ...options });
   editor.setSession(session);
   editor.renderer.setScrollMargin(8, 8);
   editor.renderer.setPadding(10);
