@@ -1,6 +1,7 @@
 import dataclasses
 import os
 import shutil
+import signal
 from contextlib import closing
 from uuid import uuid4
 
@@ -20,6 +21,8 @@ from grader.workers.pool import grade_class
 
 # Tests run side by side, and PyTorch's threads wait by spinning: two such processes slow each other tenfold.
 os.environ["OMP_NUM_THREADS"] = "1"
+# A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Playwright keeps an event loop running in the thread on which the `cli` fixture uses the gradebook.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 

@@ -24,6 +24,7 @@ class Attempt:
     source: Import | None = None  # None for a hand-in on the server
     login: str = ""  # in its download
     receipt: int = 0
+    was_late: bool = False  # when it was handed in on the server
     is_released: bool = False
 
 
@@ -98,7 +99,7 @@ class Model:
         for each in attempts:
             days = 0 if deadline is None else max(0, ceil(each.time - deadline))
             final = round(each.earns * (1 - min(100, days * self.percent_per_day) / 100), 2)
-            score = max(score, final) if days or self.counts_best else final
+            score = max(score, final) if days or each.was_late or self.counts_best else final
         return score
 
     def mark(self, student, lesson, as_released=False):

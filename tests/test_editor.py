@@ -99,8 +99,8 @@ def second_tab(page):
 
 def restore_the_starter(page):
     unfold(page, "Earlier versions")
-    page.locator("#versions").select_option(label="The starter")
-    press(page, "button", "Restore this")
+    page.locator("#history select").select_option(label="The starter")
+    page.locator("#history").get_by_role("button", name="Restore this").press("Enter")
     expect(page.locator("#said")).to_contain_text("Restored")
     unfold(page, "Earlier versions")
 
@@ -164,7 +164,7 @@ def test_restoring_while_offline_keeps_what_was_there(lesson):
     page.keyboard.type("\nunsent_line = 2")
     restore_the_starter(page)
     unfold(page, "Earlier versions")
-    expect(page.locator("#preview")).to_contain_text("unsent_line")
+    expect(page.locator("#history pre")).to_contain_text("unsent_line")
     page.context.set_offline(False)
     page.reload()
     assert ("saved_line = 1\n    unsent_line = 2" in versions(page), "saved_line" in code(page)) == (True, False)
@@ -178,7 +178,7 @@ def test_restoring_during_a_conflict_keeps_both_texts(lesson, choice):
     write(other, "three = 3")
     saved(other)
     write(page, "four = 4")
-    expect(page.locator("#trouble")).to_contain_text("also changed in another tab")
+    expect(page.locator("#trouble")).to_contain_text("also changed week_1.py in another tab")
     page.keyboard.type("4444")
     press(page, "button", "Hand in")
     expect(page.locator("#said")).to_contain_text("NOT handed in. First choose")
@@ -316,6 +316,19 @@ def test_a_verdict_is_shown_only_for_the_code_that_earned_it(lesson, server):
         press(page, "button", "week_1.py")
 
 
+def test_messages_about_a_check_go_once_they_are_no_longer_true(lesson):
+    page = lesson()
+    write(page, "return 2 * n")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#verdict")).to_contain_text("Now hand it in")
+    page.keyboard.type("0")
+    expect(page.locator("#said")).to_contain_text("has changed")
+    page.keyboard.press("Backspace")
+    expect(page.locator("#said")).to_have_text("All checks pass.")
+    press(page, "button", "Hand in")
+    expect(page.locator("#verdict")).not_to_contain_text("Now hand it in")
+
+
 def test_a_written_question_is_in_a_lesson_that_says_it_has_no_self_check(lesson):
     page = lesson("two")
     question = page.locator("article .question")
@@ -331,7 +344,7 @@ def test_a_written_question_is_in_a_lesson_that_says_it_has_no_self_check(lesson
     expect(question.locator(".preview")).to_contain_text("As 2*3*4 and")
     assert code(page).endswith("\nAs 2*3*4 and $\\frac{a}{\\sqrt{b}}$ (say) <b>grow.\n")
     press(page, "button", "Hand in")
-    expect(page.locator(".found .success")).to_have_text("It holds your week_10.py.")
+    expect(page.locator(".found .success")).to_have_text("It holds your week_10.py. It has your written answer to why.")
     assert_accessible(page)
 
 
@@ -370,8 +383,71 @@ def test_labs_share_their_variables_stream_and_can_be_stopped(lesson):
     expect(second.locator(".output")).to_have_text("122")
     assert_accessible(page)
     first.get_by_role("button", name="Restore the original").press("Enter")
-    first.get_by_role("button", name="Bring my edit back").press("Enter")
+    saved(page)
+    page.reload()
+    unfold(first, "What you had before")
+    expect(first.locator("pre.version")).to_contain_text("while True")
+    first.get_by_role("button", name="Restore this").press("Enter")
     expect(first.locator(".source")).to_contain_text("while True")
+    assert_accessible(page)
+    saved(page)
+    mine = zipfile.ZipFile(io.BytesIO(page.request.get(page.url.replace("lessons/one", "my-files.zip")).body()))
+    assert ["while True" in mine.read(name).decode() for name in mine.namelist() if "labs/" in name] == [True]
+
+
+def type_in_lab(page, text, position=0):
+    lab = page.locator("article .lab").nth(position)
+    lab.locator(".ace_scroller").press("Enter")
+    page.keyboard.press("Control+a")
+    page.keyboard.type(text)
+    return lab
+
+
+def test_a_labs_conflict_is_settled_on_its_own_page_and_the_loser_can_be_restored(lesson, server):
+    page = lesson()
+    other = second_tab(page)
+    page.route("**/state", lambda route: route.abort())
+    type_in_lab(other, "theirs = 1")
+    saved(other)
+    other.close()
+    type_in_lab(page, "mine = 2")
+    expect(page.locator("#trouble")).to_contain_text("You also changed lab 1")
+    page.goto(f"{server.url}/lessons/two")
+    saved(page)
+    expect(page.locator("#trouble")).to_be_empty()
+    page.goto(f"{server.url}/lessons/one")
+    press(page, "button", "Take the other")
+    unfold(page, "What you had before in lab 1")
+    expect(page.locator("pre.version").first).to_have_text("mine = 2")
+
+
+def test_a_lab_that_was_running_before_a_reload_can_be_stopped(lesson):
+    page = lesson()
+    lab = type_in_lab(page, "%pip install x\nimport time; print('asleep'); time.sleep(200)")
+    page.keyboard.press("Shift+Enter")
+    expect(lab.locator(".output")).to_contain_text("Nothing is timed or installed.)\nasleep")
+    page.reload()
+    lab = type_in_lab(page, "input()", 1)
+    page.keyboard.press("Shift+Enter")
+    press(page, "button", "Stop the earlier cell")
+    expect(lab.locator(".output")).to_contain_text("an earlier cell did not finish")
+    lab.get_by_role("button", name="Run").press("Enter")
+    expect(lab.locator(".output")).to_contain_text("Put the value in your code instead")
+
+
+def test_a_helper_that_is_deleted_while_offline_comes_back_with_its_last_text(lesson):
+    page = lesson()
+    unfold(page, "Files")
+    add_helper(page, "tools.py", "first = 1")
+    saved(page)
+    page.context.set_offline(True)
+    page.keyboard.type("\nlast = 2")
+    press(page, "button", "Delete")
+    page.context.set_offline(False)
+    saved(page)
+    press(page, "button", "Bring back tools.py")
+    expect(page.locator("#said")).to_have_text("tools.py is back.")
+    assert code(page) == "first = 1\nlast = 2"
 
 
 def test_a_notebook_is_read_edited_run_checked_and_handed_in(lesson, server):
@@ -409,6 +485,13 @@ def test_a_notebook_is_read_edited_run_checked_and_handed_in(lesson, server):
     cells.append(cell("def add(a, b):\n    return b + a", "add"))
     upload(page, ("sums (1).ipynb", json.dumps({"cells": cells}).encode()))
     expect(page.locator("#notebook")).to_contain_text("return b + a")
+    expect(page.locator("main")).to_contain_text("Its sums.ipynb is now in the editor")
+    unfold(page, "Files")
+    for data, said in [(b"{", "cannot be read as a notebook"), (json.dumps({"cells": CELLS[:2]}).encode(), "Opened")]:
+        page.get_by_label("Open a file of yours").set_input_files(files(("sums.ipynb", data)))
+        expect(page.locator("#said")).to_contain_text(said)
+    expect(page.locator("#notebook")).not_to_contain_text("return b + a")
+    assert "return b + a" in versions(page, "sums.ipynb")
 
 
 def test_a_model_that_cannot_be_fetched_is_not_the_students_fault(tmp_path, monkeypatch):

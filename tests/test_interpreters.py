@@ -60,7 +60,8 @@ def test_a_lessons_labs_run_as_written_in_any_order_and_draw_the_students_weight
 def test_cells_keep_their_names_echo_a_last_value_and_show_only_the_students_lines(bench):
     failing = "from l5_2_scores import softmax\nsoftmax([1.0], axis=3)"
     runs = [bench.run(each, files=RIGHT) for each in ("x = 2", failing, "1 +", "x;", "print('a')\n%time x * 21")]
-    assert list(map(printed, runs)) == ["", "", "", "", "a\n42\n"]
+    assert list(map(printed, runs[:4])) == ["", "", "", ""]
+    assert printed(runs[4]).endswith("Nothing is timed or installed.)\na\n42\n")
     files = [line.split('"')[1] for line in runs[1].error.splitlines() if line.startswith("  File")]
     assert (files, "AxisError" in runs[1].error, "SyntaxError" in runs[2].error) == (["lab 1", LESSON.file], True, True)
 

@@ -260,7 +260,7 @@ def test_canvas_knows_a_student_who_was_invited_and_counts_no_regrade_as_an_atte
     assert "Students on the roster: 2." in act(lms, "roster 1").text
     assert marker.get("/staff/live").url.path == "/staff/live"
     student, _ = lms.launch("by-login", claims=canvas)
-    assert "the draft of by-login" in student.get("/lessons/L5.3").text
+    assert "the draft of by-login" in student.get("/drafts/history", params={"name": FILE}).text
     release(lms)
     until(lambda: {"sub-by-number L5.3", "sub-by-login L5.3"} <= lms.marks().keys())
     decide(lms, "s123", "override", "4")

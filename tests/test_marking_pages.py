@@ -8,18 +8,25 @@ from on_pages import assert_accessible, press, unfold
 from playwright.sync_api import expect
 from serving import Server, parsed
 
-LESSONS = "base", "withdrawn", "long", "headings", "awaiting", "deleted", "maths", "disputed", "code"
+LESSONS = "base", "withdrawn", "long", "headings", "awaiting", "deleted", "maths", "disputed", "code", "late", "credit"
 QUESTIONS = """questions = [
   { id = "why", ask = "Why?", points = 4, rubric = [{ text = "Lacks $x^2$", points = -0.5 }] },
   { id = "cost", ask = "What does it cost?", points = 1 },
 ]"""
+MISTAKE = """[[mistake]]
+id = "forgot"
+cost = "part"
+message = "It is not doubled."
+next = "Multiply."
+spellings = [{ in = ["credit double"], edit = { "2 * n" = "n" } }]
+"""
 RIGHT, WRONG = "def double(n):\n    return 2 * n\n", "def double(n):\n    return n\n"
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """Each test has a lesson of its own."""
-    files = {"course.toml": 'id = "sample"\ntitle = "Sample"\n'}
+    files = {"course.toml": 'id = "sample"\ntitle = "Sample"\ntimezone = "UTC"\n'}
     for name in LESSONS:
         files["course.toml"] += (
             f'[[lessons]]\nid = "{name}"\ntitle = "A"\nfile = "a_{name}.py"\npoints = 2\n{QUESTIONS}\n'
@@ -28,6 +35,8 @@ def server(tmp_path_factory):
         files[f"exercises/checks/test_a_{name}.py"] = (
             f"from a_{name} import *\ndef test_it():\n    assert double(2) == 4\n"
         )
+    files["solutions/mistakes/credit.toml"] = MISTAKE
+    files["exercises/checks/test_a_credit.py"] += "def test_zero():\n    assert double(0) == 0\n"
     home = tmp_path_factory.mktemp("marking")
     server = Server(home, write_files(home / "course", files))
     server.students = {login: server.join(login) for login in ("ann", "bo")}
@@ -164,10 +173,10 @@ def test_a_deleted_answer_keeps_its_mark_and_says_why(visit, server):
 
 
 def test_a_marker_sees_stars_and_aligned_lines_and_the_text_as_typed(visit, server):
-    answer = "So 2*3*4 and x**2 is *big*:\n\n$$\\begin{aligned} a &= 1 \\\\ b &= 2 \\end{aligned}$$"
+    answer = "So 2*3*4 and x**2 is *big*, at $5 or $10:\n\n$$\\begin{aligned} a &= 1 \\\\ b &= 2 \\end{aligned}$$"
     hand_in(server, "ann", "maths", f"## why\n{answer}\n## cost\n" + "$$a\n" * 5000)
     page = desk(visit, server, "maths")
-    expect(page.locator("#answer")).to_contain_text("So 2*3*4 and x**2 is big:", use_inner_text=True)
+    expect(page.locator("#answer")).to_contain_text("So 2*3*4 and x**2 is big, at $5 or $10:", use_inner_text=True)
     assert page.locator("#answer mtr").count() == 2
     unfold(page, "As it was typed")
     assert page.inner_text("#answer pre") == answer
@@ -210,3 +219,20 @@ def test_a_line_comment_is_posted_once_and_waits_for_the_release_of_its_code(vis
     assert seen() == []
     server.release("code")
     assert seen() == ["From staff: Use 2n."]
+
+
+def test_a_marked_answer_stands_while_a_late_one_awaits_its_mark(visit, server):
+    hand_in(server, "ann", "late", "## why\nOn time.")
+    mark(desk(visit, server, "late"), "1")
+    server.instructor.open("/staff/assignments/late").press("Save", due="2020-01-01T00:00").raise_for_status()
+    result = hand_in(server, "ann", "late", "## why\nLate.")
+    assert (result["score"], "why" in result["awaiting"]) == (5.5, True)
+    server.release("late")
+    assert "counts while your later one awaits its mark" in server.students["ann"].get("/marks").text
+
+
+def test_credit_for_a_mistake_that_plain_tests_find_is_given_up_to_what_it_cost(server):
+    assert hand_in(server, "ann", "credit", "", WRONG)["score"] == 1
+    for credit, score in [("0.5", 1.5), ("2", 2)]:
+        server.instructor.open("/staff/mistakes/credit").press("Save", credit=credit).raise_for_status()
+        assert server.graded("ann", "credit")["score"] == score

@@ -13,6 +13,7 @@ CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,Lab (5512)
     Points Possible,,,,,20
 "Ann, Sample",4821,4822,ann,Mon and Tue,17.5
 "Bo, Sample",4822,4823,bo,Tue,
+"Student, Test",4999,,ab12,Mon and Tue,
 """
 
 
@@ -62,9 +63,9 @@ def test_a_name_column_beside_a_surname_gives_the_whole_name_once(read):
     assert [person.name for person in roster.people] == ["Sample Ash", "Sample Elm"]
 
 
-def test_a_canvas_export_gives_the_people_of_its_sheet_and_no_bad_rows(read, tmp_path):
+def test_a_canvas_export_gives_the_people_of_its_sheet_but_for_the_test_student(read, tmp_path):
     roster = read(CANVAS)
-    assert roster.people == [person for person, _ in read_sheet(tmp_path / "class.csv").people()]
+    assert roster.people == [person for person, _ in read_sheet(tmp_path / "class.csv").people()][:2]
     assert roster.people[0].keys == [Key("canvas", "4821"), Key("campus", "4822"), Key("campus", "ann")]
     assert (roster.bad_rows, [row[1] for row in roster.sample]) == ([], ["4821", "4822"])
     assert read(CANVAS, roster.meanings) == roster

@@ -195,9 +195,9 @@ def test_the_instructor_of_another_class_finds_nothing_of_this_one(server, owner
     assert neighbour.get("/c/attention").status_code == 404
     # Nor do this class's numbers and ids name anything under the addresses of their own.
     for request, _, answer in answers_to(neighbour, IN_A_CLASS, owner, "/c/other"):
-        assert answer.status_code == 404 if re.search("owner|receipt|undo", request) else answer.status_code < 500, (
-            request
-        )
+        # Only students have receipts, so staff are turned away before one is looked for.
+        refusals = (403,) if "/receipts/" in request else (404,)
+        assert answer.status_code in (refusals if re.search("owner|receipt|undo", request) else range(500)), request
         assert [words for words in (*owner.secrets, ">owner<") if words in answer.text] == []
     assert neighbour.get(f"/staff/students/{owner.numbers['owner']}/lessons/one").status_code == 404
 
@@ -422,7 +422,10 @@ def test_submit_hands_in_from_a_students_own_copy(server, tmp_path):
     )
     token = server.run("invite", "remote", "--token").strip()
     run = attnlab("submit", "--server", server.url, cwd=course, input=token, start_new_session=True)
-    assert re.search(r"L5.3: handed in at .* Receipt \d+.\nL5.4: NOT handed in", run.stdout), run.stderr
+    assert re.search(r"L5.3: handed in at .* Receipt \d+.\n    It holds your l5_3_qkv.py, mine.py.", run.stdout), (
+        run.stderr
+    )
+    assert "L5.4: NOT handed in" in run.stdout
     assert (server.graded("remote")["score"], "L5.1" in run.stdout, Path(course, "submission.zip").exists()) == (
         5,
         False,

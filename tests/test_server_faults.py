@@ -42,7 +42,7 @@ def test_no_receipt_is_lost_to_a_kill_a_full_disk_or_a_restore(tmp_path, course)
     server = Server(tmp_path, course)
     try:
         student = server.join("sample")
-        student.ask("/drafts", name=FILE, text="# a draft", base=0)
+        student.ask("/drafts", name="helper.py", text="# a draft", base=0)
         receipts = hand_in_until_it_dies(server, student, random.Random(1).uniform(0, 0.1))
 
         assert attnlab("backup", "term.backup", cwd=tmp_path).returncode == 0

@@ -3,6 +3,7 @@
 import base64
 import csv
 import itertools
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from helpers import REFERENCE, small_course, zipped
@@ -344,3 +345,38 @@ def test_a_corrected_id_that_someone_else_now_has_is_refused_to_its_first_holder
     assert student.api("students/first").json()["id"] == "second"
     klass.add("first", name="Someone Else")
     assert student.api("students/first").status_code == 403
+
+
+@pytest.mark.parametrize("login", ["0201", "kim"])
+def test_an_undone_roster_can_be_applied_again_for_someone_who_has_signed_in(klass, login):
+    roster = f"ID,Name,Section\n{login},Amy Sample,Mon\n202,Ben Sample,Mon\n"
+    klass.roster(roster)
+    link = secret_in(klass.open("people").press("New link for Amy Sample"))
+    klass.hand_in(klass.server.visitor().sign_in(link))
+    klass.open("imports").press("Undo roster.csv")
+    assert list(klass.grid()) == [login]
+    klass.roster(roster)
+    assert (sorted(klass.grid()), "5" in klass.grid()[login]) == (sorted([login, "202"]), True)
+    assert "No roster lists them" not in klass.open(f"students/{klass.number(login)}").page.text
+
+
+def test_a_late_hand_in_never_lowers_a_mark_even_once_the_deadline_is_moved(klass):
+    klass.set_due(f"{datetime.now(UTC) - timedelta(hours=12):%Y-%m-%dT%H:%M}")
+    student = klass.join("ann")
+    klass.hand_in(student)
+    klass.hand_in(student, WRONG)
+    assert klass.grid()["ann"][-1] == "4.5"
+    form = klass.open("assignments/L5.3/extend")
+    everyone = form.page.find("option", string="The whole class")["value"]
+    said = notices(form.press("Extend", section=everyone, reason="A sample.", days="2"))
+    assert (klass.grid()["ann"][-1], "4.5 → 5" in said) == ("5", True)
+    klass.set_due("")
+    assert klass.grid()["ann"][0] == "5"
+
+
+def test_early_work_outside_the_total_puts_no_0_into_the_class_mean(klass):
+    klass.set_due()
+    klass.download({blackboard("ann", 3, year=PAST): RIGHT})
+    klass.hand_in(klass.join("early"), REFERENCE["l5_4_similarity"], "L5.4", "l5_4_similarity.py")
+    klass.first_page()
+    assert "100%" in klass.open("students").page.select_one("tfoot").text

@@ -146,7 +146,9 @@ class Staff:
         earns, code = self.random.choice(list(ANSWERS[lesson].items()))
         sent = self._signed_in(student).api(f"lessons/{lesson}/submit", {FILES[lesson]: code}, self.home)
         receipt = sent.raise_for_status().json()["receipt"]
-        student.attempts.append(Attempt(lesson, earns, next(self.serial) / 1e6, receipt=receipt))
+        time, deadline = next(self.serial) / 1e6, self.model.deadline(student, lesson)
+        was_late = deadline is not None and time > deadline
+        student.attempts.append(Attempt(lesson, earns, time, receipt=receipt, was_late=was_late))
 
     def take_in_a_download(self):
         source, lesson, files = Import(f"download-{next(self.serial)}.zip"), self.lesson(), {}

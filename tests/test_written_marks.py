@@ -40,8 +40,8 @@ def test_an_answer_awaits_until_it_is_marked_and_again_when_it_changes(asked):
     assert "Say &lt;more&gt;." in Path("results/feedback/a.html").read_text()
     asked.grade(handed("a", 5, "A better one."))
     assert asked.students()["a"]["lessons"]["L5.3"]["awaiting"] == ["why-three"]
-    assert "Your earlier answer was marked 2.5 / 3" in Path("results/feedback/a.html").read_text()
-    assert "a: L5.3 5 → 7.7" in mark(asked, "a", "3")  # Only the answer was late.
+    assert "counts while your later one awaits its mark" in Path("results/feedback/a.html").read_text()
+    assert "a: L5.3 7.5 → 7.7" in mark(asked, "a", "3")  # Only the answer was late.
 
 
 def test_a_sheet_is_taken_whole_or_not_at_all(asked):

@@ -132,6 +132,9 @@ class ClassList:
             for key in keys:
                 if key.kind != "moodle":
                     self._add_key(student, key, is_sure=not doubt)
+        for student in self.students.values():
+            if not student.accounts:  # The roster that brought them was undone after they had signed in.
+                self._add_key(student, Key("id", student.username))
 
     def _add_key(self, student: Student, key: Key, is_sure: bool = True) -> None:
         student.keys[key] = None

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from grader.course.manifest import TESTS
 from grader.gradebook.models import Finding
 from grader.gradebook.rules.credit import points_lost
 from grader.results import LessonResult
@@ -19,10 +20,10 @@ def findings_in(result: LessonResult, number: int) -> list[Finding]:
             inherited[helper] += lost
         else:
             costs[function, cause] += lost
-    rows = [
-        (Finding.MISTAKE, each.function, each.id, each.message, costs.pop((each.function, each.id), 0.0))
-        for each in result.mistakes
-    ]
+    rows = []
+    for each in result.mistakes:
+        charged_to = each.function if result.checks_of(each.function) else TESTS
+        rows.append((Finding.MISTAKE, each.function, each.id, each.message, costs.pop((charged_to, each.id), 0.0)))
     rows += [(Finding.THROUGH_HELPER, function, lesson, "", lost) for (lesson, function), lost in inherited.items()]
     # A mistake counts at the first claim that it breaks, in the function that has it and not in its callers.
     own = (check for check in result.distinct_failures() if not any(cause.helper for cause in check.causes))

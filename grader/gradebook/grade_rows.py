@@ -63,6 +63,7 @@ class StudentGrades:
     total_overridden: bool
     own_flags: list[str]  # about who they are, or their total
     is_in_doubt: bool = False  # One of those is about who they are.
+    has_counted_work: bool = False  # They have work or a mark on a lesson that is in the total.
 
     @property
     def flags(self) -> list[str]:
@@ -81,6 +82,6 @@ class StudentGrades:
     @property
     def percent(self) -> float | None:
         """Their total as a percentage, if they are among those whom the class's mean and median cover."""
-        if not (self.has_total and self.max_score) or self.handed_in_nothing:
+        if not (self.has_total and self.max_score and (self.has_counted_work or self.total_overridden)):
             return None
         return 100 * self.score / self.max_score

@@ -176,15 +176,17 @@ class GradeTable:
         self, student: Student, cells: dict[str, Cell], total: TotalOverride | None, has_roster: bool
     ) -> StudentGrades:
         score = most = raw = 0.0
-        has_mark = has_flag = False
+        has_mark = has_flag = has_work = False
         for lesson in self.counted:
             cell = cells[lesson.id]
             raw += cell.raw_score or 0.0
+            has_work = has_work or ((cell.has_work or not cell.excused) and not cell.is_empty)
             if not (cell.excused or cell.status == "not_due" or AFTER_THE_RELEASE in cell.flags):
                 score, most = score + cell.score, most + cell.max_score
                 has_mark, has_flag = has_mark or cell.has_mark, has_flag or bool(cell.flags)
         has_total = has_mark and bool(score or not has_flag)  # A 0 that waits on a decision is no total.
         row = StudentGrades(student, cells, round(score, 2), round(most, 2), round(raw, 2), has_total, False, [])
+        row.has_counted_work = has_work
         if total:
             self._override_total(row, total)
         if doubt := student.doubt or (NOT_LISTED if has_roster and not student.listed else ""):

@@ -11,7 +11,13 @@ from grader.source.files import File
 
 
 def record_hand_in(
-    book: Gradebook, enrolment: int, lesson: str, files: Sequence[File], saved: Sequence[File], at: datetime
+    book: Gradebook,
+    enrolment: int,
+    lesson: str,
+    files: Sequence[File],
+    saved: Sequence[File],
+    at: datetime,
+    is_late: bool,
 ) -> int:
     """Store an attempt, and return its number. `saved` are the student's other files, which it may import."""
     (own, contents), (others, more) = attempt_files.listed(list(files)), attempt_files.listed(list(saved))
@@ -24,6 +30,7 @@ def record_hand_in(
             label=f"{at.astimezone(book.zone):%Y-%m-%d %H:%M:%S %Z}",
             written_time=at.isoformat(),
             time=at,
+            marked_late=is_late,
             arrival=book.row.revision,
             saved=at.timestamp(),
             received=at,

@@ -31,6 +31,7 @@ __all__ = ["MAX_ID_LENGTH", "MAX_PEOPLE", "Meaning", "Roster", "read_roster"]
 MAX_PEOPLE = 20_000
 MAX_ID_LENGTH = 200
 _SAMPLE_ROWS = 3
+_CANVAS_TEST_STUDENT = "Student, Test"
 _CANVAS_NOTES = {"pointspossible", "manualposting", "automaticposting", "muted"}
 _SUMMARIES = {"total", "totals", "grandtotal", "subtotal", "count", "average"}
 _SCIENTIFIC_NOTATION = re.compile(r"\d([.,]\d+E\+?|E\+)\d+", re.IGNORECASE)
@@ -98,7 +99,9 @@ def read_roster(path: Path, meanings: Sequence[Meaning] | None = None) -> Roster
 
 
 def _is_canvas_note(row: Row, columns: Columns) -> bool:
-    """Say whether this is one of the rows about assignments that Canvas puts above the students."""
+    """Say whether this is a row about assignments that Canvas puts above the students, or its own test student."""
+    if "canvas" in columns.key_kinds.values() and _CANVAS_TEST_STUDENT in row.cells:
+        return True
     has_key = any(row.cells[index].strip() for index in columns.key_kinds)
     return not has_key and any(letters(cell) in _CANVAS_NOTES for cell in row.cells)
 

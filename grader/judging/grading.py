@@ -233,8 +233,8 @@ class Grading:
             lacks = sorted(set().union(*self._lacking(lesson, self._scorecards(lesson)[diagnosis.name]).values()))
             result.lacks = sorted({*result.lacks, *lacks})
             result.flag(
-                f"{diagnosis.name} needs {' and '.join(lacks)}, which is not installed here, so its mark may be too "
-                "low. Install it and grade again, or accept the mark."
+                f"{diagnosis.name} needs {' and '.join(lacks)}, which is neither installed here nor among the files "
+                "that were sent, so its mark may be too low. Staff can install it and grade again, or accept the mark."
             )
         errors = [verdict.outcome.raised for verdict in diagnosis.card.failed.values()] if diagnosis.card else []
         if ours := next((raised for raised in errors if raised and raised.ours), None):

@@ -69,7 +69,9 @@ def _times_sign(state: StateInline, is_silent: bool) -> bool:
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").use(amsmath_plugin)
 _markdown.inline.ruler.before("emphasis", "times_sign", _times_sign)
 _markdown.disable(["image", "link", "autolink", "reference"])
-_markdown.use(texmath_plugin, "brackets").use(dollarmath_plugin, allow_labels=False, double_inline=True)
+_markdown.use(texmath_plugin, "brackets")
+# With digits allowed beside the signs, "$5 and $10" would be maths.
+_markdown.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True)
 for _kind in ("amsmath", "math_inline", "math_inline_double", "math_block", "math_block_eqno"):
     _markdown.add_render_rule(_kind, _formula)
 # An answer's headings are no part of the page's outline.

@@ -163,7 +163,9 @@ def _answers(mark: Mark) -> Iterator[AnswerView]:
     for answered in mark.answered.values() if mark.result.status != "missing" and not mark.result.left_out else ():
         answer, old = answered.counted, answered.earlier
         if answer is not answered.to_mark[0]:
-            note = "This earlier answer counts, because your later one earned less."
+            is_marked = answered.to_mark[0].marked
+            why = ", because your later one earned less" if is_marked else " while your later one awaits its mark"
+            note = f"This earlier answer counts{why}."
         else:
             note = f"This answer was late: {answer.late.percent:g}% off." if answer.late.percent else ""
         yield AnswerView(

@@ -41,6 +41,13 @@ def _refuse_network(event: str, _: object) -> None:
         raise _NeedsNetwork
 
 
+class _NoInput(io.TextIOBase):
+    def readline(self, size: int | None = -1) -> str:  # type: ignore[override]
+        raise EOFError("input() cannot ask for anything here. Put the value in your code instead.")
+
+    read = readline
+
+
 class _Output(io.TextIOBase):
     encoding = "utf-8"
 
@@ -77,7 +84,7 @@ class Cells:
     def run(self, request: RunCell) -> None:
         """Run one cell, with the student's files as they are now."""
         signal.signal(signal.SIGINT, self._interrupt)
-        sys.stdin, sys.stdout = io.StringIO(), _Output(self._show)
+        sys.stdin, sys.stdout = _NoInput(), _Output(self._show)
         sys.stderr, self._was_interrupted, error = sys.stdout, False, None
         if is_edited := request.files != self._files:
             self._files, self._notes = request.files, dict(request.notes)

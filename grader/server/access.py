@@ -163,7 +163,7 @@ class Gate:
             if is_page:
                 return redirect(f"/sign-in?{urlencode({'next': request.get_full_path()})}")
             if _is_for_the_api(request):
-                raise Refused(401, "This token's owner is in no class here.")
+                raise Refused(401, "This token has been ended, or its owner is in no class here.")
             dropped = Enrolment.objects.filter(person=person.pk or 0, status=Enrolment.DROPPED)
             if any(place in (None, str(each.pk)) for each in dropped):
                 raise Refused(403, "You have been dropped from this class. If that is a mistake, tell your instructor.")

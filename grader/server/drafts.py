@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from grader.course import Course, Lesson
@@ -50,6 +51,12 @@ def files_of(member: Enrolment) -> dict[str, str]:
     return dict(files.values_list("name", "text"))
 
 
+def labs_of(member: Enrolment) -> dict[str, str]:
+    """Return the labs that the member has edited, named as files. Some may no longer be in their lessons."""
+    labs = Draft.objects.filter(enrolment=member, name__startswith=LAB).exclude(text="").values_list("name", "text")
+    return {f"labs/{name.removeprefix(LAB).replace(':', '-')}.py": text for name, text in labs}
+
+
 def modules_of(member: Enrolment) -> dict[str, str]:
     """Return the member's saved Python files, by name."""
     return {name: text for name, text in files_of(member).items() if name.endswith(".py")}
@@ -80,10 +87,10 @@ def save(member: Enrolment, name: str, text: str | None, base: int) -> Draft:
         if text_of(draft) == text:
             return draft
         if draft.revision == base or not draft.revision:
-            last = Snapshot.objects.filter(draft=draft).order_by("-id").values_list("made", flat=True).first()
+            last = versions_of(draft=draft).values_list("made", flat=True).first()
             is_due = last is None or timezone.now() - last > _SNAPSHOT_EVERY
             if draft.text and (is_due or 2 * len(text or "") < len(draft.text)):
-                _snapshot(draft, draft.text, "while you worked")
+                _snapshot(draft, draft.text, "while you worked", draft.saved)
             _write(draft, text, timezone.now())
             return draft
         if text:
@@ -109,13 +116,15 @@ def changed_since(member: Enrolment, files: Mapping[str, str], revisions: Mappin
     return [x.name for x in drafts if x.revision > revisions[x.name] and text_of(x) != files.get(x.name)]
 
 
-def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str], at: datetime) -> None:
-    """Put work that was handed in from elsewhere into the editor. What it replaces becomes an earlier version.
+def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str], at: datetime) -> list[str]:
+    """Put work that was handed in from elsewhere into the editor, and list the files that this changed.
 
-    A starter replaces nothing, and nor does a copy of another lesson's file that only came along.
+    What it replaces becomes an earlier version. A starter replaces nothing, and nor does a copy of another lesson's
+    file that only came along.
     """
     own = starting_texts(course, lesson)
     others = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)} - own.keys()
+    changed = []
     for name, text in files.items():
         is_wanted = name in own or name.endswith(".py")
         if not (is_wanted and _NAME.fullmatch(name)) or text == own.get(name) or len(text) > MAX_DRAFT_KB * 1024:
@@ -126,12 +135,19 @@ def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[st
                 if draft.text:
                     _snapshot(draft, draft.text, "before a hand-in from elsewhere replaced it")
                 _write(draft, text, at)
+                changed.append(name)
+    return changed
 
 
-def _snapshot(draft: Draft, text: str, why: str) -> None:
-    latest_first = Snapshot.objects.filter(draft=draft).order_by("-id")
+def versions_of(**which: object) -> QuerySet[Snapshot]:
+    """List a draft's earlier versions, the latest first. A browser may send a text before the one that it replaced."""
+    return Snapshot.objects.filter(**which).order_by("-made", "-id")
+
+
+def _snapshot(draft: Draft, text: str, why: str, made: datetime | None = None) -> None:
+    latest_first = versions_of(draft=draft)
     if latest_first.values_list("text", flat=True).first() != text or why == HANDED_IN:
-        Snapshot.objects.create(draft=draft, text=text, why=why)
+        Snapshot.objects.create(draft=draft, text=text, why=why, made=made or timezone.now())
         if oldest := list(latest_first.values_list("id", flat=True)[_MAX_SNAPSHOTS:]):
             Snapshot.objects.filter(id__in=oldest).delete()
 

@@ -152,7 +152,7 @@ def with_moves(done: str, moves: Sequence[Move]) -> str:
 
 
 def naming_moves(book: Gradebook, action: Callable[[], str]) -> Callable[[], str]:
-    """Wrap an action that is not about a mark, so that its confirmation lists any marks that it moved all the same."""
+    """Wrap an action that is not about one mark, so that its confirmation lists the marks that it moved."""
 
     def act() -> str:
         changes = Change.objects.filter(klass=book.id)

@@ -56,6 +56,8 @@ class Summary(Struct, frozen=True):
             said = [f"No work was found: {lesson.file} is still the starter, so this code earns nothing."]
         else:
             said = [f"No code for {lesson.id} was found in it. Hand in {lesson.file}."]
+        if given := [question for question, is_answered in self.answered.items() if is_answered]:
+            said.append(f"It has your written answer to {', '.join(given)}.")
         if blank := [question for question, is_answered in self.answered.items() if not is_answered]:
             said.insert(int(not self.has_work), f"No written answer to {', '.join(blank)} was found in its place.")
         if self.parts:

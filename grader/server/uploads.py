@@ -8,7 +8,7 @@ from grader.course.text import decode
 from grader.gradebook.course_versions import CourseAsSet
 from grader.server.notebook_drafts import notebook_of
 from grader.source.choosing import read_work
-from grader.source.files import File, OverLimit, Unreadable, unpacked
+from grader.source.files import File, OverLimit, Unreadable, from_texts, unpacked
 from grader.source.notebooks import read_cells
 from grader.source.written import answers_under_questions
 
@@ -25,6 +25,13 @@ def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[s
     if not lesson.is_notebook and (answers := answers_under_questions(files, lesson, course)):
         found[course.answer_sheet(lesson).name] = answer_sheet_of(lesson, answers)
     return found
+
+
+def notebook_draft(text: str, spec: CourseAsSet, lesson_id: str) -> str | None:
+    """Return a notebook that a student opens as the editor keeps it, or None if it cannot be read."""
+    course = spec.course()
+    lesson = course.lesson(lesson_id)
+    return _notebook(from_texts({lesson.file: text}), course, lesson).get(lesson.file)
 
 
 def _notebook(files: list[File], course: Course, lesson: Lesson) -> dict[str, str]:

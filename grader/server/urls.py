@@ -43,6 +43,7 @@ _IN_A_CLASS = [
     path("lessons/<name>/check", workspace.check),
     path("lessons/<name>/state", workspace.state),
     path("lessons/<name>/preview", workspace.preview),
+    path("lessons/<name>/notebook", workspace.notebook),
     path("lessons/<name>/quiz", workspace.quiz),
     path("lessons/<name>/run", labs.run),
     path("lessons/<name>/runs/<id>", labs.follow),

@@ -112,7 +112,7 @@ def _hand_in(here: Visit, lesson: Lesson, files: list[File], saved: Mapping[str,
     if terms.has_closed and terms.dates.closes:
         when = in_words(terms.dates.closes, book.zone)
         raise Refused(403, f"{lesson.id} closed on {when}, so this was NOT handed in.")
-    number = record_hand_in(book, member.pk, lesson.id, files, from_texts(saved), at)
+    number = record_hand_in(book, member.pk, lesson.id, files, from_texts(saved), at, terms.lateness.late)
     transaction.on_commit(here.site.backlog.wake)
     names = sorted([*(str(file.path) for file in files), *saved])
     return Receipt(number, (member.joined_to or member).username, lesson.id, at, names, terms.lateness.note)
@@ -144,18 +144,21 @@ def hand_in_from_api(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> R
     return receipt
 
 
-def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> Receipt:
-    """Store an upload. It may be a zip, which only a worker opens, so all the member's saved helpers go with it."""
+def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> tuple[Receipt, list[str]]:
+    """Store an upload, and also list the editor's files that it changed.
+
+    It may be a zip, which only a worker opens, so all the member's saved helpers go with it.
+    """
     others = {each.file for each in here.book.course.lessons} | {file.path.name for file in files}
     helpers = {name: text for name, text in drafts.modules_of(here.member).items() if name not in others}
     receipt = _hand_in(here, lesson, files, helpers, at)
-    _open_in_editor(here, lesson, files, at)
-    return receipt
+    return receipt, _open_in_editor(here, lesson, files, at)
 
 
-def _open_in_editor(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> None:
+def _open_in_editor(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> list[str]:
     """The hand-in is stored already, and its receipt must come whatever goes wrong here."""
     about = editor_files, files, here.book.course_as_set, lesson.id
     with suppress(Refused, Busy, GraderFault, OperationalError):
         found = result_of(here, lambda service: service.read(str(here.member.pk), *about))
-        drafts.take_in(here.member, here.book.course, lesson, {k: storable(v) for k, v in found.items()}, at)
+        return drafts.take_in(here.member, here.book.course, lesson, {k: storable(v) for k, v in found.items()}, at)
+    return []

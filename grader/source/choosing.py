@@ -129,7 +129,7 @@ class _Chooser:
         about.notes += document.notes + first.notes
         if lesson not in best.named_for:
             about.notes.append(f"{document.path} was graded, because of the names that it defines.")
-        elif document.path.name != lesson.file or others:
+        elif document.path.name != lesson.file or (others and str(document.path) != lesson.file):
             about.notes.append(f"{document.path} was graded as {lesson.file}.")
         if document.as_typed and effect(document.as_typed, names) != effect(document.source, names):
             about.flags.append(_LOOKALIKES.format(document.path))

@@ -41,7 +41,8 @@ class HandedOut:
         self._starters = {lesson.id: _fingerprints(course, lesson) for lesson in course.lessons}
         self._provided = {path.name: path for path in provided_files(course).values() if path.name != "__init__.py"}
         self._file_names = _OUR_FILES | self._provided.keys()
-        self._file_names |= {course.answer_sheet(lesson).name for lesson in course.lessons if lesson.asked}
+        # A class can turn on questions that the course leaves off.
+        self._file_names |= {course.answer_sheet(lesson).name for lesson in course.lessons if lesson.questions}
         ours = paths_under(course.root, "lessons/**/*", "exercises/checks/**/*", "exercises/hints/*")
         self._ends = {PurePosixPath(name).parts[-2:] for name in ours if not name.endswith(".ipynb")}
         self._ends |= {("answers", course.recorded_mistakes(lesson).name) for lesson in course.lessons}

@@ -22,7 +22,7 @@ from grader.results import LessonResult
 from grader.sandbox.connection import Connection, Stopped
 from grader.source.files import Allowance, Unreadable
 from grader.source.imports import modules_reached
-from grader.source.ipython import cell_as_python
+from grader.source.ipython import Translated, cell_as_python
 from grader.source.records import Submission
 from grader.source.work import Work
 from grader.student import terminal
@@ -34,6 +34,7 @@ _REPORT_SECONDS = 0.1
 _MAX_FIGURE_BYTES = 2 * 2**20
 _MAX_QUESTIONS = 100
 _MAX_DEPTH = 20  # of a figure's props
+_SKIPPED = "(Notebook commands, which start with % or !, have no effect here. Nothing is timed or installed.)\n"
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -92,7 +93,7 @@ class CellRun:
             except Unreadable as error:
                 self._sources[module] = f"raise ImportError({str(error)!r})"
         self._results: dict[str, LessonResult] = {}
-        self._questions = 0
+        self._questions, self._has_commands = 0, False
         self._transcript, self._lock, self._has_ended = Transcript(), threading.Lock(), threading.Event()
 
     def run(self, child: Connection) -> Ended:
@@ -100,6 +101,9 @@ class CellRun:
         (reporter := threading.Thread(target=self._keep_reporting, daemon=True)).start()
         try:
             request = self._request()
+            if self._has_commands:
+                with self._lock:
+                    self._transcript.write(_SKIPPED)
             with child.watchdog.timing(_SHARE):
                 child.send(request)
                 return Ended(self._follow(child))
@@ -123,7 +127,9 @@ class CellRun:
 
     def _request(self) -> RunCell:
         cell, work = self._cell, Work(self._course, self._sources)
-        source, *above = (Source(each.name, self._as_python(each.text)) for each in (cell.source, *cell.above))
+        own = self._as_python(cell.source.text)
+        source, self._has_commands = Source(cell.source.name, own.source), bool(own.commands or own.magic)
+        above = [Source(each.name, self._as_python(each.text).source) for each in cell.above]
         programs = [work.program(module) for module in self._sources]
         notes = {
             program.module.name: "".join(
@@ -136,16 +142,16 @@ class CellRun:
         files = Load([program.module for program in programs], self._lesson.module, exercises)
         return RunCell(files, notes, source, above, cell.preamble, self._given.models)
 
-    def _as_python(self, cell: str) -> str:
+    def _as_python(self, cell: str) -> Translated:
         """A cell that is over the limits is never parsed. It raises an error that says so."""
         name = PurePosixPath("this cell")
         try:
             self._allowance.admit(name, cell)
-            return cell_as_python(cell, partial(self._allowance.spend, name)).source
+            return cell_as_python(cell, partial(self._allowance.spend, name))
         except Unreadable as error:
-            return f"raise SyntaxError({str(error)!r})"
+            return Translated(f"raise SyntaxError({str(error)!r})")
         except RecursionError:
-            return "raise SyntaxError('This cell has notebook commands nested too deeply.')"
+            return Translated("raise SyntaxError('This cell has notebook commands nested too deeply.')")
 
     def _follow(self, child: Connection) -> str | None:
         """Take the child's messages until the cell ends, and return its error."""

@@ -93,10 +93,13 @@ class Interpreters:
             each.watched = time.monotonic()
         return run
 
-    def stop(self, student: str, id: str) -> None:
+    def stop(self, student: str, id: str, earlier: bool = False) -> None:
+        """Stop one of a student's cells or, with `earlier`, those of theirs that it is waiting for."""
         with self._changed:
-            if found := self._runs.get(student, {}).get(id):
-                self._stop(*found)
+            run, interpreter = self._runs.get(student, {}).get(id, (None, None))
+            if run and interpreter and run in interpreter.runs:
+                for each in list(interpreter.runs)[: interpreter.runs.index(run)] if earlier else [run]:
+                    self._stop(each, interpreter)
                 self._changed.notify()
 
     def _stop(self, run: Run, interpreter: Interpreter) -> None:

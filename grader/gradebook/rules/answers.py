@@ -43,7 +43,7 @@ class Answered:
 
     counted: Answer
     to_mark: list[Answer]  # the latest; and the last that was on time, if the latest has a penalty
-    earlier: Answer | None  # the last one that was marked, before the latest
+    earlier: Answer | None  # a marked one before the latest: the best that could count, or else the last
     is_left_out: bool = False  # The latest hand-in has no answer, so the one before it stands.
 
     @property
@@ -67,15 +67,16 @@ def answered(
     *before, latest = [with_mark(*each) for each in _history(question, attempts)] or [with_mark("", None)]
     marked = [each for each in before if each.marked]
     on_time, since_on_time = [], []
-    if latest.late.late:
-        on_time = [each for each in before if not each.late.late][-1:]
+    if latest.late.only_raises:
+        on_time = [each for each in before if not each.late.only_raises][-1:]
         since_on_time = before[before.index(on_time[0]) :] if on_time else before
-    rivals = [each for each in marked if counts_best or each in since_on_time] if latest.marked else []
+    rivals = [each for each in marked if counts_best or each in since_on_time]
     counted = max([latest, *rivals[::-1]], key=lambda each: (each.final, not each.late.flag))
     last = attempts[-1].hand_in.found if attempts else None
     is_left_out = bool(latest.text and last and not last.answers.get(question.id))
     to_mark = [latest, *(on_time if latest.late.percent else [])]
-    return Answered(counted, to_mark, marked[-1] if marked else None, is_left_out)
+    earlier = max(rivals[::-1], key=lambda each: each.final) if rivals else marked[-1] if marked else None
+    return Answered(counted, to_mark, earlier, is_left_out)
 
 
 def _history(question: WrittenQuestion, attempts: Sequence[Candidate]) -> list[tuple[str, Candidate]]:

@@ -134,7 +134,7 @@ def _latest_that_counts(policy: Policy, with_work: list[Candidate]) -> tuple[Can
     for position, later in enumerate(with_work[1:], 1):
         if later.late.untimed and later.hand_in.digest() == chosen.hand_in.digest():
             continue  # It is a copy of the same work.
-        if not later.late.late:
+        if not later.late.only_raises:
             chosen, start = later, position
         elif policy.late_attempt_counts(later.raw - chosen.raw, later.final - chosen.final, bool(later.late.flag)):
             chosen = later
@@ -161,7 +161,7 @@ def _notes(chosen: Candidate, latest: Candidate, everything: list[Candidate]) ->
     others = [each.hand_in.origin.label for each in reversed(everything) if each is not chosen]
     listed = "; ".join(others[:_MAX_NAMED]) + (f"; and {len(others) - _MAX_NAMED} more" if others[_MAX_NAMED:] else "")
     notes = [f"The attempt of {chosen.hand_in.origin.label} counts. Other attempts: {listed}."] if others else []
-    if chosen is not latest and latest.late.late:
+    if chosen is not latest and latest.late.only_raises:
         notes.append("A later attempt was late and earned no more after any penalty, so it does not lower the mark.")
     return notes
 

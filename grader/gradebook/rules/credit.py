@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from grader.course.manifest import TESTS
 from grader.gradebook.rules.records import Decision, MistakeRuling
 from grader.results import LessonResult
 
@@ -25,7 +26,11 @@ def credit_for(
     """Add up what staff gave back for an attempt. No function gets more than it lost."""
     given: dict[str, float] = defaultdict(float)
     for ruling in rulings_on(result, rulings):
-        given[ruling.function] += ruling.credit
+        if result.checks_of(ruling.function):
+            given[ruling.function] += ruling.credit
+        else:  # Plain tests found it, and their points belong to no function.
+            failed = (each for each in result.checks_of(TESTS) if ruling.mistake in (x.id for x in each.causes))
+            given[TESTS] += min(ruling.credit, sum(each.max_score - each.score for each in failed))
     for decision in decisions:
         if decision.kind == "points" and decision.attempt == attempt:
             given[decision.key] += decision.points or 0.0

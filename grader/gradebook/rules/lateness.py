@@ -1,11 +1,12 @@
 """Works out whether an attempt was late, and what that costs. It costs nothing unless a late policy is set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from grader.gradebook.rules.policy import Policy
 from grader.gradebook.rules.records import Decision, HandIn, Origin
+from grader.intake.records import SERVER
 
 _ADVICE = "Record when it was handed in, or give an extension for it."
 
@@ -19,6 +20,12 @@ class Lateness:
     note: str | None = None
     flag: str | None = None
     untimed: bool = False  # A policy applies, but the download has no times.
+    was_late: bool = False  # when it was handed in on the server, even if its deadline has been moved since
+
+    @property
+    def only_raises(self) -> bool:
+        """Whether it counts only if it earns more. A student who hands in late is promised that."""
+        return self.late or self.was_late
 
     def applied_to(self, score: float) -> float:
         return round(score * (1 - self.percent / 100), 2)
@@ -37,6 +44,9 @@ def handed_in_at(policy: Policy, hand_in: HandIn, decisions: Sequence[Decision],
 def lateness(policy: Policy, hand_in: HandIn, decisions: Sequence[Decision], is_first: bool) -> Lateness:
     """Work out the lateness of one attempt. `is_first` says that it is the student's first with work."""
     time, deadline = handed_in_at(policy, hand_in, decisions, is_first), policy.deadline(decisions)
+    if hand_in.origin.system == SERVER and hand_in.origin.marked_late:
+        found = lateness_at(policy, deadline, time) if time and deadline and policy.due else Lateness()
+        return replace(found, was_late=True)
     if time and deadline and policy.due:
         return lateness_at(policy, deadline, time)
     was_decided = any(each.kind in ("submitted", "extend") and each.attempt == hand_in.attempt for each in decisions)

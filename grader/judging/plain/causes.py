@@ -63,8 +63,8 @@ def explain(
         marked.flags.append(f"{listed(keys)} could not be judged, and earned nothing for now: {why}")
     if marked.lacks:
         marked.flags.append(
-            f"The code needs {' and '.join(marked.lacks)}, which is not installed here, so its mark may be too low. "
-            "Install it and grade again, or accept the mark."
+            f"The code needs {' and '.join(marked.lacks)}, which is neither installed here nor among the files that "
+            "were sent, so its mark may be too low. Staff can install it and grade again, or accept the mark."
         )
 
 

@@ -1,6 +1,7 @@
 """The driver for a file of pytest or unittest tests. It collects them once, if it can, and runs them in each fork."""
 
 import inspect
+import io
 import linecache
 import os
 import re
@@ -9,7 +10,7 @@ import tempfile
 import traceback
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -70,9 +71,9 @@ class _Run:
             importing.close()
             self._run_tests(items, student, job)
 
-        with self._joined(student, job, rebinds=False) as importing:
+        with self._joined(student, job, rebinds=False) as importing, redirect_stderr(io.StringIO()) as said:
             if self._pytest(once_collected) == pytest.ExitCode.USAGE_ERROR:
-                self._report.status, self._report.message = "failed", "conftest.py cannot be imported"
+                self._report.status, self._report.message = "failed", sendable(said.getvalue().strip())
 
     def _pytest(self, once_collected: Callable[[list[pytest.Item]], None]) -> int:
         self._once_collected = once_collected

@@ -1,14 +1,14 @@
 // The editor's tabs, and all that changes a whole file: opening, adding, renaming, deleting and restoring.
 
 import { makeEditor, sessionFor } from "./editors.js";
-import { notebookAsText } from "./notebook.js";
 import { $, ask, element, say, workspace } from "./requests.js";
 import { drafts, files, isHelper, replace } from "./saving.js";
+import { setUpVersions, versionsOf } from "./versions.js";
 
 const HELPER_NAME = /^[A-Za-z_]\w{0,90}\.py$/, MAX_OPENED_BYTES = 2 ** 20 - 2 ** 16;
 const isNotebook = (name) => name.endsWith(".ipynb");
 const sessions = new Map();
-let editor, current, versions = [];
+let editor, current, listVersions;
 
 export function sessionOf(draft) {
   if (!sessions.has(draft)) sessions.set(draft, sessionFor(draft));
@@ -21,7 +21,7 @@ export function show(draft, line) {
   $("editor").hidden = isNotebook(draft.name);
   if (!$("editor").hidden) editor.setSession(sessionOf(draft));
   drawTabs();
-  if ($("history").open) listVersions();
+  listVersions();
   if (line) editor.gotoLine(line), editor.focus(), $("editor").scrollIntoView({ block: "nearest" });
   return editor;
 }
@@ -40,38 +40,10 @@ function drawTabs() {
   $("deleted").replaceChildren(...deleted.map((draft) => element("button", { onclick: () => undelete(draft) }, `Bring back ${draft.name}`)));
 }
 
-/** The latest first. What the server has not had yet comes from this browser. */
-async function versionsOf(draft) {
-  const shelved = draft.shelf.map(({ text, why }) => ({ text, label: `In this browser, ${why}` })).reverse();
-  const answer = await ask(`${workspace.drafts_url}/history?name=${encodeURIComponent(draft.name)}`);
-  return { error: answer.error, listed: [...shelved, ...(answer.versions ?? [])] };
-}
-
-async function listVersions() {
-  const draft = current, { error, listed } = await versionsOf(draft);
-  if (draft !== current) return;
-  versions = [...listed, ...(draft.start ? [{ label: "The starter", text: draft.start }] : [])].map((each) => ({ ...each, draft }));
-  $("versions").replaceChildren(...versions.map(({ label }) => element("option", {}, label)));
-  $("history-note").textContent = error ? `${error} Its versions of ${draft.name} are not listed.` : `These are of ${draft.name}.`;
-  preview();
-}
-
-function preview() {
-  const version = versions[$("versions").selectedIndex];
-  $("preview").textContent = !version ? "" : isNotebook(version.draft.name) ? notebookAsText(version.text) : version.text;
-}
-
-function restore() {
-  const version = versions[$("versions").selectedIndex];
-  if (!version) return;
-  show(replace(version.draft.name, version.text));
-  say("Restored. What you had before is among the earlier versions.");
-}
-
 async function undelete(draft) {
   const { error, listed } = await versionsOf(draft);
   if (error && !listed.length) say(`${draft.name} cannot be brought back just now. ${error}`, true);
-  else if (draft.text === null) show(replace(draft.name, listed[0]?.text ?? ""));
+  else if (draft.text === null) show(replace(draft.name, listed[0]?.text ?? "")), say(`${draft.name} is back.`);
 }
 
 /** Returns why a helper cannot have this name, if it cannot. */
@@ -83,7 +55,7 @@ function objectionTo(name) {
 function addHelper(name, text) {
   const objection = objectionTo(name) || (drafts.get(name)?.text != null && `You have a file named ${name} already.`);
   if (objection) say(objection, true);
-  else show(replace(name, text), 1);
+  else show(replace(name, text), 1), say(`${name} is added.`);
   return !objection;
 }
 
@@ -103,32 +75,36 @@ async function openFiles({ target }) {
   const chosen = [...target.files], said = [];
   let hasFailed = false;
   for (const file of chosen) {
-    const name = nameFor(file), isOwn = workspace.own.includes(name) && !isNotebook(name), text = await textIn(file);
-    const isSecond = name !== file.name && chosen.some((other) => other !== file && nameFor(other) === name);
-    const objection =
-      (!isOwn && objectionTo(name)) ||
-      (text === null && `${file.name} is too large to open here, or is not UTF-8 text. It can still be handed in, under Files.`) ||
-      (isSecond && `${file.name} was not opened, because another of those files is also ${name}.`);
-    const replaces = !objection && drafts.get(name)?.text != null;
-    if (!objection) show(replace(name, text));
-    said.push(objection || `Opened ${file.name}${replaces ? `. What ${name} held is among its earlier versions` : " as a helper"}.`);
-    hasFailed ||= Boolean(objection);
+    const name = nameFor(file), isSecond = name !== file.name && chosen.some((other) => other !== file && nameFor(other) === name);
+    const objection = isSecond ? `${file.name} was not opened, because another of those files is also ${name}.` : !workspace.own.includes(name) && objectionTo(name);
+    const { text, error } = objection ? { error: objection } : await (isNotebook(name) ? notebookIn(file) : textIn(file));
+    const replaces = drafts.get(name)?.text != null;
+    if (!error) show(replace(name, text));
+    said.push(error ?? `Opened ${file.name}${replaces ? `. What ${name} held is among its earlier versions` : " as a helper"}.`);
+    hasFailed ||= Boolean(error);
   }
   say(said.join(" "), hasFailed);
   target.value = "";
 }
 
+/** The server takes the outputs out, and gives the course's own cells their roles. */
+async function notebookIn(file) {
+  const answer = await ask(`${workspace.lesson}/notebook`, { text: await file.text() });
+  return answer.error ? { error: `${file.name} was not opened. ${answer.error}` } : answer;
+}
+
 async function textIn(file) {
-  if (file.size > MAX_OPENED_BYTES) return null;
-  const text = await file.text();
-  return /[\0\uFFFD]/.test(text) ? null : text.replace(/\r\n?/g, "\n");
+  const text = file.size > MAX_OPENED_BYTES ? null : await file.text();
+  if (text !== null && !/[\0\uFFFD]/.test(text)) return { text: text.replace(/\r\n?/g, "\n") };
+  return { error: `${file.name} is too large to open here, or is not UTF-8 text. It can still be handed in, under Files.` };
 }
 
 export function setUpFiles(onRun) {
   editor = makeEditor($("editor"), "Your code", onRun);
-  $("history").addEventListener("toggle", () => $("history").open && listVersions());
-  $("versions").addEventListener("change", preview);
-  $("restore").addEventListener("click", restore);
+  listVersions = setUpVersions($("history"), () => current, (draft) => {
+    show(draft);
+    say("Restored. What you had before is among the earlier versions.");
+  });
   $("open-file").addEventListener("change", openFiles);
   $("helper").addEventListener("submit", renameOrDelete);
   $("new-file").addEventListener("submit", (event) => {

@@ -7,6 +7,7 @@ import { setUpQuestions } from "./questions.js";
 import { $, ask, say, workspace } from "./requests.js";
 import { drafts, files, isLab, sync, textsOf } from "./saving.js";
 
+const STALE = "Your code has changed since it was checked.";
 const [main, sheet] = workspace.own.map(drafts.get);
 let isBusy = false, checked = null, receiptsShown = workspace.state.receipts;
 
@@ -51,7 +52,8 @@ function showVerdict(html) {
 function noteIfStale() {
   const isStale = Boolean(checked) && checked.code !== code();
   $("verdict").classList.toggle("stale", isStale);
-  if (isStale && $("said").textContent === checked.said) say("Your code has changed since it was checked.");
+  if (isStale && $("said").textContent === checked.said) say(STALE);
+  if (!isStale && $("said").textContent === STALE) say(checked.said);
 }
 
 const handIn = () =>
@@ -73,6 +75,7 @@ const handIn = () =>
     const isRefused = (answer.status >= 400 && answer.status < 500) || answer.status === 507;
     if (answer.error) return say(`${isRefused ? "NOT handed in." : "No receipt came, so it may NOT be handed in."} ${answer.error}`, true);
     say(answer.said);
+    $("verdict").querySelector(".to-hand-in")?.remove();
     showReceipts(answer.html);
     $("receipts").scrollIntoView({ block: "nearest" });
   });

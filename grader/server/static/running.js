@@ -15,6 +15,8 @@ export class Runner {
     this.request = request;
     this.button = element("button", { onclick: () => (this.#running ? this.stop() : this.run()) }, "Run");
     this.status = element("small", { role: "status" });
+    // The earlier cell has no Stop of its own if its page has been reloaded or closed.
+    this.stopEarlier = element("button", { onclick: () => ask(`${workspace.lesson}/runs/${this.#id}?earlier=1`, {}) }, "Stop the earlier cell");
     this.output = element("div", { className: "output" });
   }
 
@@ -23,6 +25,7 @@ export class Runner {
     return (this.#running ??= this.#run().finally(() => {
       this.#running = this.#id = null;
       this.button.textContent = "Run";
+      this.stopEarlier.remove();
     }));
   }
 
@@ -43,6 +46,8 @@ export class Runner {
     while (!answer.error) {
       show(shown, start, answer.outputs);
       if (answer.has_ended) break;
+      if (!answer.is_behind_own) this.stopEarlier.remove();
+      else if (!this.stopEarlier.isConnected) this.status.after(this.stopEarlier);
       const status = answer.waiting || "Running…";
       if (this.status.textContent !== status) this.status.textContent = status;
       start = answer.start;

@@ -3,7 +3,7 @@
 import { Drafts } from "./drafts.js";
 import { $, ask, element, workspace } from "./requests.js";
 
-const PAUSE_MS = 700, LONGEST_MS = 4000, RETRY_MS = 3000, PATIENCE_MS = 30_000, LONGEST_TIMER_MS = 2 ** 30;
+const PAUSE_MS = 700, LONGEST_MS = 4000, RETRY_MS = 3000, PATIENCE_MS = 30_000, SYNC_SECONDS = 120;
 const server = {
   save: (body) => ask(workspace.drafts_url, body, PATIENCE_MS),
   keep: (body) => ask(`${workspace.drafts_url}/keep`, body, PATIENCE_MS),
@@ -13,6 +13,10 @@ export const drafts = new Drafts(server, () => localStorage, workspace.stores, w
 let saveTimer, syncTimer, unsentSince = null;
 
 export const isLab = ({ name }) => name.startsWith("lab:");
+const labsHere = [...document.querySelectorAll("[data-draft]")].map((lab) => lab.dataset.draft);
+const labsInLesson = [...document.querySelectorAll("article [data-draft]")].map((lab) => lab.dataset.draft);
+/** What a student calls one of this page's drafts. */
+export const labelOf = (draft) => (!isLab(draft) ? draft.name : labsInLesson.includes(draft.name) ? `lab ${labsInLesson.indexOf(draft.name) + 1}` : "your lines");
 export const isHelper = ({ name }) => name.endsWith(".py") && !workspace.reserved.includes(name);
 /** This lesson's own files, and the student's helpers. */
 export const files = () => drafts.all().filter((draft) => draft.text !== null && (workspace.own.includes(draft.name) || isHelper(draft)));
@@ -53,24 +57,27 @@ export async function sync() {
   return answer;
 }
 
+/** Staff may also move a date while the page is open. A hidden page catches up when it is shown. */
 function syncWhenTermsChange(seconds) {
   clearTimeout(syncTimer);
-  if (seconds != null) syncTimer = setTimeout(sync, Math.min(1000 * seconds + 200, LONGEST_TIMER_MS));
+  syncTimer = setTimeout(() => document.hidden || sync(), 1000 * Math.min(seconds ?? Infinity, SYNC_SECONDS) + 200);
 }
 
+/** Another lesson's lab cannot be seen from here, so its conflict waits for its own page. */
+const isElsewhere = (draft) => isLab(draft) && !labsHere.includes(draft.name);
+
 function showSaving() {
-  const all = drafts.all(), torn = all.find((draft) => draft.rival);
+  const all = drafts.all(), torn = all.find((draft) => draft.rival && !isElsewhere(draft));
   const problem = all.find((draft) => draft.problem && !draft.isSafe)?.problem, isAtRisk = Boolean(problem || torn) && drafts.isAtRisk();
   const kept = isAtRisk ? "NOT saved" : "Kept in this browser";
-  $("saved").textContent = all.every((draft) => draft.isSafe) ? "Saved" : problem || torn ? kept : "Saving…";
+  $("saved").textContent = all.every((draft) => draft.isSafe || (draft.rival && isElsewhere(draft))) ? "Saved" : problem || torn ? kept : "Saving…";
   const state = `${torn?.name} ${problem?.error} ${isAtRisk}`;
   if ($("trouble").dataset.state === state) return;
   $("trouble").dataset.state = state;
   const say = (...parts) => $("trouble").replaceChildren(element("p", { className: "notice error" }, ...parts));
   if (torn) {
     const choice = (label, keepsMine) => element("button", { onclick: () => (drafts.settle(torn, keepsMine), save()) }, label);
-    const what = isLab(torn) ? "A lab" : torn.name;
-    say(`${what} was also changed in another tab or on another device. Both texts are kept. `, choice("Keep mine", true), " ", choice("Take the other", false));
+    say(`You also changed ${labelOf(torn)} in another tab or on another device. The text that you do not choose is kept among its earlier versions. `, choice("Keep mine", true), " ", choice("Take the other", false));
   } else if (problem) {
     const signIn = problem.status === 401 ? [" ", element("a", { href: "/sign-in", target: "_blank" }, "Sign in")] : [];
     const where = isAtRisk ? "This browser cannot store your work either, so keep this tab open, or copy it." : "Your work is kept in this browser.";

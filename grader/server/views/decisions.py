@@ -79,7 +79,7 @@ def for_many(request: HttpRequest, here: Visit, name: str, kind: str) -> HttpRes
         )
 
     leave_to = here.url("assignment", lesson.id)
-    if carried_out(request, form, decide):
+    if carried_out(request, form, naming_moves(book, decide)):
         return redirect(leave_to)
     form.show(adjustments.state_for_many(book, allowed[0], lesson.id))
     context = {

@@ -63,12 +63,12 @@ def run(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
 
 @allow(*EVERYONE, methods=["GET", "POST"])
 def follow(request: HttpRequest, here: Visit, name: str, id: str) -> JsonResponse:
-    """Say what a cell has shown from some output on. A POST also stops it."""
+    """Say what a cell has shown from some output on. A POST also stops it, or the `earlier` cells."""
     lesson, interpreters = schedule.lesson_for(here, name), here.site.interpreters
     if not (found := interpreters.find(str(here.member.pk), id)):
         raise Refused(404, "The server has restarted or forgotten this run. Run it again.")
     if request.method == "POST":
-        interpreters.stop(str(here.member.pk), id)
+        interpreters.stop(str(here.member.pk), id, earlier="earlier" in request.GET)
     return _report(here, lesson, id, found, number_in(request.GET, "start"))
 
 
@@ -89,6 +89,7 @@ def _report(here: Visit, lesson: Lesson, id: str, run: Run, start: int) -> JsonR
             "start": len(outputs) - (bool(outputs) and not isinstance(outputs[-1], Drawn | Plotted | Tabled)),
             "notice": run.notice,
             "waiting": _why_waiting(run),
+            "is_behind_own": run.waits_for == "earlier cell",
             "has_ended": has_ended,
             "failure": run.error,
         }

@@ -55,8 +55,10 @@ def upload(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
     ]
     if not files:
         raise UserError("No file was chosen, so nothing was handed in.")
-    said = _said(here, work.hand_in_upload(here, lesson, files, at))
-    messages.info(request, f"{said} Read what was found in it, under your code.")
+    receipt, changed = work.hand_in_upload(here, lesson, files, at)
+    opened = f"Its {', '.join(changed)} is now in the editor, and what was there is among the earlier versions."
+    effect = opened if changed else "Your files in the editor are as they were."
+    messages.info(request, f"{_said(here, receipt)} Read what was found in it, under your code. {effect}")
     return redirect(f"{here.url('lesson', lesson.id)}#receipts")
 
 
@@ -94,7 +96,7 @@ def attempt_files(request: HttpRequest, here: Visit, number: int) -> FileRespons
 @allow(*EVERYONE, rate="10/minute")
 def my_files(request: HttpRequest, here: Visit) -> FileResponse:
     """Give what is in the editor, and each lesson's latest hand-in as it came."""
-    files: dict[str, str | bytes] = dict(drafts.files_of(here.member))
+    files: dict[str, str | bytes] = {**drafts.files_of(here.member), **drafts.labs_of(here.member)}
     latest = {each.lesson: each.number for each in reversed(receipts.receipts(here))}
     for number, kept in files_of(list(latest.values())).items():
         files |= _contents(kept, f"handed-in/receipt-{number}/")

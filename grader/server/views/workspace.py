@@ -8,14 +8,17 @@ from django.utils import timezone
 from msgspec import Meta, Struct
 
 from grader.course import Lesson
+from grader.errors import UserError
 from grader.gradebook.database import atomic
+from grader.gradebook.models.fields import storable
 from grader.reports.prose import as_html
 from grader.server import drafts, schedule, work
 from grader.server.access import EVERYONE, allow
 from grader.server.lesson_pages import lesson_page
-from grader.server.models import QuizAnswer, Snapshot
+from grader.server.models import QuizAnswer
 from grader.server.site import Visit
 from grader.server.templating import in_words
+from grader.server.uploads import notebook_draft
 from grader.server.verdicts import verdict_of
 from grader.server.views import receipts
 from grader.source.files import from_texts
@@ -40,6 +43,10 @@ class _Keep(Struct):
 class _Preview(Struct):
     sheet: work.Text = ""
     cells: Annotated[list[work.Text], Meta(max_length=2000)] = []
+
+
+class _Notebook(Struct):
+    text: work.Text
 
 
 class _Choice(Struct):
@@ -91,7 +98,7 @@ def keep(request: HttpRequest, here: Visit) -> JsonResponse:
 @allow(*EVERYONE, rate="240/minute")
 def history(request: HttpRequest, here: Visit) -> JsonResponse:
     name = drafts.check_name(request.GET.get("name", ""))
-    snapshots = Snapshot.objects.filter(draft__enrolment=here.member, draft__name=name).order_by("-id")
+    snapshots = drafts.versions_of(draft__enrolment=here.member, draft__name=name)
     versions = [{"label": f"{in_words(x.made, here.book.zone)}, {x.why}", "text": x.text} for x in snapshots]
     return JsonResponse({"versions": versions})
 
@@ -107,6 +114,19 @@ def preview(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
     sheet = from_texts({here.book.course.answer_sheet(lesson).name: asked.sheet[:_MAX_PREVIEWED]})
     answers = written_answers(sheet, lesson, here.book.course) if asked.sheet else {}
     return JsonResponse({"cells": cells, "answers": {id: as_html(text) for id, text in answers.items()}})
+
+
+@allow(*EVERYONE, methods=["POST"], max_kb=work.MAX_UPLOAD_KB, rate="30/minute")
+def notebook(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
+    """Turn a notebook from the student's computer into a draft, which their page then saves."""
+    lesson, sent = schedule.lesson_for(here, name), work.body_of(request, _Notebook)
+    if not lesson.is_notebook:
+        raise Http404
+    about = notebook_draft, sent.text, here.book.course_as_set, lesson.id
+    text = work.result_of(here, lambda service: service.read(str(here.member.pk), *about))
+    if text is None or len(text) > drafts.MAX_DRAFT_KB * 1024 // 2:
+        raise UserError("It cannot be read as a notebook, or its cells are too long for the editor.")
+    return JsonResponse({"text": storable(text)})
 
 
 @allow(*EVERYONE, methods=["POST"], rate="240/minute")
