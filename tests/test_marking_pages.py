@@ -104,6 +104,11 @@ def test_a_comment_alone_moves_no_mark_that_used_a_withdrawn_item_or_came_from_t
         page.keyboard.press("Control+Enter")
         expect(page.locator("#answer")).to_contain_text(": Good.")
     assert scores(server, "withdrawn") == [5.5, 5]
+    unfold(page, "Add to the rubric")
+    page.get_by_label("Withdraw").uncheck()
+    press(page, "button", "Change")
+    expect(page.locator(".item")).to_have_count(1)
+    expect(page.locator(".item")).not_to_contain_text("no longer offered")
 
 
 def test_the_warning_that_another_marker_came_first_is_on_the_screen(visit, server):

@@ -380,3 +380,15 @@ def test_early_work_outside_the_total_puts_no_0_into_the_class_mean(klass):
     klass.hand_in(klass.join("early"), REFERENCE["l5_4_similarity"], "L5.4", "l5_4_similarity.py")
     klass.first_page()
     assert "100%" in klass.open("students").page.select_one("tfoot").text
+
+
+def test_staff_are_told_when_the_total_changes_and_when_an_export_has_unreleased_work(klass):
+    assert "L5.3 is now part of the total" in notices(klass.set_due())
+    assert "L5.3 is no longer part of the total" in notices(klass.set_due(""))
+    student = klass.join("ann")
+    klass.hand_in(student, WRONG)
+    klass.first_page()
+    klass.open("assignments").press("Release L5.3")
+    klass.hand_in(student)
+    klass.first_page()
+    assert "1 student handed in after its release" in klass.open("export").press("Make the file", format="csv").text

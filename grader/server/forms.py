@@ -9,6 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.db.models import Max
 from django.http import HttpRequest, QueryDict
+from django.utils import timezone
 
 from grader.errors import Overtaken, UserError
 from grader.gradebook.book import Gradebook
@@ -144,11 +145,29 @@ def say_outcome(request: HttpRequest, action: Callable[[], str]) -> None:
 def with_moves(done: str, moves: Sequence[Move]) -> str:
     """Add to a confirmation the marks that it moved."""
     if not moves:
-        return f"{done} No mark moved."
+        return f"{done} No lesson's mark moved."
     names = Enrolment.objects.in_bulk([each.student for each in moves[:_MOVES_SHOWN]])
     lines = [f"{names[each.student]}: {each.what}" for each in moves[:_MOVES_SHOWN]]
     more = [f"… and {len(moves) - _MOVES_SHOWN} more, which History lists."] if moves[_MOVES_SHOWN:] else []
     return "\n".join([f"{done} Marks that moved ({len(moves)}):", *lines, *more])
+
+
+def in_total(book: Gradebook) -> list[str]:
+    """List the lessons that the class's total covers just now."""
+    return [id for id, lesson in book.lessons.items() if book.counts(lesson, timezone.now()) and not lesson.optional]
+
+
+def naming_the_total(book: Gradebook, action: Callable[[], str]) -> Callable[[], str]:
+    """Wrap an action that may bring a lesson into the total or take it out, so that its confirmation says so."""
+
+    def act() -> str:
+        before, said = in_total(book), action()
+        now = in_total(book)
+        changes = [f"{id} is now part of the total." for id in now if id not in before]
+        changes += [f"{id} is no longer part of the total." for id in before if id not in now]
+        return " ".join([*changes, said])
+
+    return act
 
 
 def naming_moves(book: Gradebook, action: Callable[[], str]) -> Callable[[], str]:

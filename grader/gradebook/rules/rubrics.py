@@ -35,6 +35,12 @@ class Rubric:
         return [item for item in self.items.values() if not item.retired]
 
     @property
+    def withdrawn(self) -> list[RubricItem]:
+        """Those that staff can offer again. A line that has left course.toml comes back only there."""
+        lines = Rubric.of(self.question, ()).items
+        return [item for item in self.items.values() if item.retired and (item.seed is None or item.key in lines)]
+
+    @property
     def deducts(self) -> bool:
         """Whether it began as a list of deductions: in course.toml, or else with the first item that was added."""
         points = [item.points for item in self.offered if item.seed is not None]

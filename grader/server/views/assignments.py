@@ -13,7 +13,7 @@ from grader.reports.summary import Summary
 from grader.server import schedule
 from grader.server.access import INSTRUCTOR, allow
 from grader.server.decision_forms import ACTIONS
-from grader.server.forms import carried_out, data_of, number_in, say_outcome, with_moves
+from grader.server.forms import carried_out, data_of, naming_the_total, number_in, say_outcome, with_moves
 from grader.server.policy_forms import AssignmentForm, DatesForm
 from grader.server.site import Visit
 from grader.server.templating import counted
@@ -47,7 +47,7 @@ def listing(request: HttpRequest, here: Visit) -> HttpResponse:
     if request.method == "POST":
         named = (request.POST.get(button, "") for button in ("release", "release-newer", "withdraw"))
         lesson = schedule.lesson_for(here, max(named))
-        say_outcome(request, lambda: _release(request, here, lesson.id))
+        say_outcome(request, naming_the_total(book, lambda: _release(request, here, lesson.id)))
         here.site.passback.wake()
         return redirect(here.url("assignments"))
     numbers = [book.assignments[id].pk for id in book.lessons]
@@ -97,7 +97,7 @@ def edit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
                 f"{lesson.id} is saved.", assignments.change_assignment(book, lesson.id, columns, here.author)
             )
 
-    if carried_out(request, form, save):
+    if carried_out(request, form, naming_the_total(book, save)):
         here.site.backlog.wake()
         return redirect(here.url("assignments"))
     book.reload()  # A change that was refused has been rolled back.
@@ -121,7 +121,7 @@ def dates(request: HttpRequest, here: Visit) -> HttpResponse:
             ]
         return with_moves(f"The dates of {', '.join(changed)} are saved.", moves)
 
-    if carried_out(request, form, save):
+    if carried_out(request, form, naming_the_total(book, save)):
         return redirect(here.url("assignments"))
     book.reload()
     return render(request, "staff/dates.html", {"form": form}, status=400 if form.errors else 200)

@@ -6,15 +6,16 @@ from contextlib import nullcontext
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 
 from grader.errors import UserError
 from grader.gradebook.grade_table import GradeTable
 from grader.platforms import exporting, formats
 from grader.platforms.systems import LMSS
 from grader.server.access import INSTRUCTOR, allow
-from grader.server.forms import Form, NumberField, data_of
+from grader.server.forms import Form, NumberField, data_of, in_total
 from grader.server.site import Visit
+from grader.server.templating import counted
+from grader.server.views.assignments import newer_than_release
 from grader.server.views.files import KeptUpload
 
 _FORMATS = {
@@ -64,11 +65,10 @@ def export(request: HttpRequest, here: Visit) -> HttpResponse:
         for option, field in _FIELD_FOR_OPTION.items():
             message = message.replace(option, field)
         form.add_error(None, message)
-    now = timezone.now()
     context = {
         "form": form,
         "lmss": {_FORMATS[name]: lms for name, lms in LMSS.items()},
-        "in_total": [each.id for each in lessons if book.counts(each, now) and not each.optional],
+        "in_total": in_total(book),
         "template": template,
         "made": made,
         # Who was left out is shown beside the file, so that nobody uploads it without seeing that.
@@ -88,4 +88,11 @@ def _export(here: Visit, form: _ExportForm, template: KeptUpload | None) -> expo
         asked = exporting.Request(
             path, typed["column"] or None, typed["points"], typed["zeros"], bool(typed["lesson"]), typed["comments"]
         )
-        return formats.export(typed["format"], grades, asked)
+        made = formats.export(typed["format"], grades, asked)
+    made.remarks += [
+        f"This includes work on {id} that {counted(count, 'student')} handed in after its release, so their marks "
+        "here may differ from those that they see."
+        for id, count in newer_than_release(here.book).items()
+        if id in (typed["lesson"] or in_total(here.book)) and typed["format"] != "answers"
+    ]
+    return made
