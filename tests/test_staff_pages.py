@@ -392,3 +392,16 @@ def test_staff_are_told_when_the_total_changes_and_when_an_export_has_unreleased
     klass.hand_in(student)
     klass.first_page()
     assert "1 student handed in after its release" in klass.open("export").press("Make the file", format="csv").text
+
+
+@pytest.mark.parametrize("section", ["", "Tue"])
+def test_joining_a_rostered_student_to_a_duplicate_keeps_their_section_and_lists_their_move(klass, section):
+    klass.roster("ID,Name,Section\n004,Ábel Sample,Wed\n005,Bo Sample,Wed\n")
+    klass.set_due()
+    klass.open("assignments/L5.3/extend").press("Extend", section="Wed", reason="A sample.", time="2099-01-01T00:00")
+    klass.download({blackboard("004", 3, year=PAST): WRONG})
+    klass.hand_in(klass.join("abel", name="Ábel Sample", section=section))
+    klass.first_page()
+    said = notices(klass.open(f"people/{klass.number('004')}").press("Join", **{"same-other": "abel"}))
+    assert ("is in Wed" in said, "L5.3 0.6 (as 004) → 5" in said) == (True, True), said
+    assert (list(klass.grid("section=Wed")), klass.grid()["abel"][-1]) == (["abel", "005"], "5")

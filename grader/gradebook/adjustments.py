@@ -13,7 +13,7 @@ from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.database import batches
 from grader.gradebook.decision_text import describe
-from grader.gradebook.enrolments import checked_id, update_enrolments
+from grader.gradebook.enrolments import checked_id, pass_on_sections, update_enrolments
 from grader.gradebook.facts import WHOLE_CLASS, Facts, live_targets, section_key, with_joined
 from grader.gradebook.models import Adjustment, AdjustmentTarget, Enrolment
 from grader.gradebook.people import require_unused_id, section_names
@@ -214,6 +214,8 @@ def record_about_person(
                 decision, other = replace(decision, kind="same"), Enrolment.objects.get(id=known.pop())
         decision = _checked_about_person(book, enrolment, decision, other)
         decision = _save(book, decision, [AdjustmentTarget(enrolment=enrolment)], other.pk if other else None)
+        if other and decision.kind == "same":
+            pass_on_sections(enrolment, other)
         update_enrolments(book, [enrolment.pk], _cause(decision))
         enrolment.refresh_from_db()
     return decision

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from grader.errors import UserError
 from grader.gradebook import grade_cache, models
@@ -55,9 +55,30 @@ def update_enrolments(book: Gradebook, numbers: Collection[int], cause: str = ""
     ]
     _require_distinct_ids(book, changed)
     Enrolment.objects.bulk_create(changed, update_conflicts=True, update_fields=_DERIVED, unique_fields=["id"])
+    holders = {each.pk: each.joined_to_id for each in changed if each.status == Enrolment.JOINED}
+    had = list(_announced(holders).filter(has_work=True).values_list("enrolment", "assignment", "announced"))
     grade_cache.discard([each.pk for each in changed if each.status in (Enrolment.JOINED, Enrolment.REMOVED)])
     ask_for_review(related)
     grade_cache.refresh(book, {each.pk for each in changed if not each.is_staff} | related, cause=cause)
+    # The grades of someone who was joined are gone, so `refresh` cannot see those move.
+    for number, assignment, old in had:
+        new = _announced([holders[number] or 0]).filter(assignment=assignment).first()
+        if new and new.announced != old:
+            what = f"{book.lesson_ids[assignment]} {old} (as {Enrolment.objects.get(id=number).username})"
+            models.Change.objects.create(
+                klass_id=book.id, enrolment=new.enrolment, what=f"{what} → {new.announced}", cause=cause
+            )
+
+
+def _announced(enrolments: Collection[int]) -> QuerySet[models.Grade]:
+    return models.Grade.objects.filter(enrolment__in=list(enrolments), released=False).exclude(announced="")
+
+
+def pass_on_sections(joined: Enrolment, holder: Enrolment) -> None:
+    """Keep a student's sections, and so their extensions, when they are joined to an entry that no roster lists."""
+    rostered = set(live_accounts().filter(enrolment__in=[joined, holder], system=ROSTER).values_list("enrolment"))
+    if joined.sections and (holder.pk,) not in rostered and (rostered or not holder.sections):
+        models.Account.objects.create(enrolment=holder, system=STAFF, key="", sections=joined.sections)
 
 
 def _any_joined(numbers: Collection[int]) -> bool:

@@ -1,5 +1,6 @@
 """What every template may use."""
 
+import unicodedata
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
@@ -36,6 +37,11 @@ def _with_query(context: Context, **changes: object) -> str:
     for name, value in changes.items():
         query.setlist(name, [str(value)] if value else [])
     return f"?{query.urlencode()}"
+
+
+def alphabetical(name: str) -> str:
+    """Return a key that sorts an accented letter with its plain one."""
+    return unicodedata.normalize("NFKD", name).casefold()
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from grader.gradebook.people import section_names
 from grader.reports.summary import Summary, cell_mark
 from grader.server.access import STAFF, allow
 from grader.server.site import Visit
+from grader.server.templating import alphabetical
 from grader.server.views.lookup import fits, page_of, searched
 
 FILTERS: dict[str, tuple[str, Callable[[Cell], object]]] = {
@@ -48,7 +49,7 @@ def _sorted(rows: list[StudentGrades], order: str) -> list[StudentGrades]:
     elif rows and (lesson := column.removeprefix("lesson:")) in rows[0].cells:
         marks = [row.cells[lesson].score if cell_mark(row.cells[lesson]) else None for row in rows]
     else:
-        return sorted(rows, key=lambda row: (row.student.name or row.student.username).casefold(), reverse=is_reversed)
+        return sorted(rows, key=lambda row: alphabetical(row.student.name or row.student.username), reverse=is_reversed)
     marked = [(mark, row) for mark, row in zip(marks, rows, strict=True) if mark is not None]
     marked.sort(key=lambda each: each[0], reverse=is_reversed)
     return [*(row for _, row in marked), *(row for mark, row in zip(marks, rows, strict=True) if mark is None)]

@@ -25,6 +25,7 @@ from grader.server import sign_ins
 from grader.server.access import INSTRUCTOR, STAFF, STUDENT, allow, whole_sign_in
 from grader.server.forms import EditForm, Form, carried_out, naming_moves, number_in, say_outcome
 from grader.server.site import Visit
+from grader.server.templating import alphabetical
 from grader.server.views.assignments import NO_CHANGE
 from grader.server.views.decisions import back_to
 from grader.server.views.files import as_download
@@ -161,7 +162,7 @@ def _listed(request: HttpRequest, book: Gradebook) -> list[Any]:
     columns = "id", "username", "name", "email", "role", "status", "sections", "person__last_login"
     words = searched(request)
     rows = [row for row in chosen.values_list(*columns, named=True) if fits(words, row.username, row.name, row.email)]
-    return sorted(rows, key=lambda row: (row.role == STUDENT, (row.name or row.username).casefold()))
+    return sorted(rows, key=lambda row: (row.role == STUDENT, alphabetical(row.name or row.username)))
 
 
 @allow(INSTRUCTOR, methods=["POST"], rate="30/minute")
@@ -206,7 +207,9 @@ def person(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
         other = Directory(book).find(same.cleaned_data["other"])
         _decide(here, member, "same", other=other)
         transaction.on_commit(here.site.backlog.wake)
-        return f"{member} is now {other}, who has the work of both. You can undo that below."
+        other.refresh_from_db()
+        sections = f", and is in {' and '.join(other.sections)}" if other.sections else ""
+        return f"{member} is now {other}, who has the work of both{sections}. You can undo that below."
 
     def match() -> str:
         decision = _decide(here, member, "match", known_as.cleaned_data["other"])
