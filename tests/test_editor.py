@@ -291,6 +291,35 @@ def test_work_from_an_upload_or_the_api_is_in_the_editor_and_in_the_download(les
     assert (found["has_work"], found["passed"], found["parts"]) == (True, 1, 1)
 
 
+def test_an_upload_says_what_the_editor_took_and_makes_no_conflict_with_what_was_just_typed(lesson):
+    page = lesson("two")
+    unfold(page, "Files")
+    work = {"week_10.py": "from lib.h import triple\n", "lib/h.py": "def triple(n): ...", "week_10.md": "No heading."}
+    page.get_by_label("Hand in a notebook, zip or files").set_input_files(files(("work.zip", zipped(work))))
+    write(page, "just_typed = 1")
+    with page.expect_navigation():
+        press(page, "button", "Hand these in")
+    expect(page.locator(".found")).to_contain_text("It holds your week_10.py, lib/h.py.")
+    expect(page.locator("main")).to_contain_text("The editor cannot hold lib/h.py")
+    expect(page.locator(".question .preview")).to_have_text("No heading.")
+    assert (code(page), "just_typed" in versions(page, "week_10.py")) == (work["week_10.py"], True)
+
+
+def test_of_two_closed_offline_tabs_the_later_text_is_shown_and_the_other_is_pointed_to(lesson):
+    page = lesson()
+    tabs, context, address = [page, second_tab(page)], page.context, page.url
+    context.route("**/drafts", lambda route: route.abort())
+    for number, tab in enumerate(tabs):
+        tab.route("**/state", lambda route: route.abort())
+        write(tab, f"tab = {number}")
+    for tab in reversed(tabs):
+        tab.close()
+    context.unroute("**/drafts")
+    (page := context.new_page()).goto(address)
+    expect(page.locator("#trouble")).to_contain_text("Two tabs had changed week_1.py")
+    assert ("tab = 1" in code(page), "tab = 0" in versions(page)) == (True, True)
+
+
 def test_a_verdict_is_shown_only_for_the_code_that_earned_it(lesson, server):
     def is_said_to_pass():
         saved(page)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 from helpers import write_files
-from on_pages import assert_accessible, press, unfold
+from on_pages import assert_accessible, press, sign_in, unfold
 from playwright.sync_api import expect
-from serving import Server, parsed
+from serving import Server, parsed, secret_in
 
 LESSONS = "base", "withdrawn", "long", "headings", "awaiting", "deleted", "maths", "disputed", "code", "late", "credit"
 QUESTIONS = """questions = [
@@ -227,6 +227,7 @@ def test_a_line_comment_is_posted_once_and_waits_for_the_release_of_its_code(vis
 
 
 def test_a_marked_answer_stands_while_a_late_one_awaits_its_mark(visit, server):
+    hand_in(server, "ann", "late", "## why\nA draft.")
     hand_in(server, "ann", "late", "## why\nOn time.")
     mark(desk(visit, server, "late"), "1")
     server.instructor.open("/staff/assignments/late").press("Save", due="2020-01-01T00:00").raise_for_status()
@@ -234,6 +235,16 @@ def test_a_marked_answer_stands_while_a_late_one_awaits_its_mark(visit, server):
     assert (result["score"], "why" in result["awaiting"]) == (5.5, True)
     server.release("late")
     assert "counts while your later one awaits its mark" in server.students["ann"].get("/marks").text
+    assert hand_in(server, "ann", "late", "## why\nA draft.")["score"] == 5.5
+    server.run("mark", "ann", "--lesson", "late", "--question", "why", "--points", "1")
+    assert server.graded("ann", "late")["score"] == 5.5
+    page = visit("another-marker", "marker")
+    page.context.clear_cookies()
+    sign_in(page, secret_in(server.instructor.open("/staff/people").press("New link for ann")))
+    page.goto(f"{server.url}/marks")
+    page.get_by_label("Why you think").press_sequentially("Not sent yet.")
+    page.reload()
+    expect(page.get_by_label("Why you think")).to_have_value("Not sent yet.")
 
 
 def test_credit_for_a_mistake_that_plain_tests_find_is_given_up_to_what_it_cost(server):

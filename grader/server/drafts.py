@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -23,6 +24,13 @@ HANDED_IN = "handed in"
 _MAX_SNAPSHOTS = 100
 _SNAPSHOT_EVERY = timedelta(minutes=5)
 _NAME = re.compile(rf"(?a)(?=.{{1,200}}$)([A-Za-z_]\w*\.py|[^/\\\0]+\.(md|ipynb)|{LAB}[\w.:-]+)")
+
+
+class TakenIn(NamedTuple):
+    """What became of a hand-in's files in the editor."""
+
+    changed: list[str]
+    left_out: list[str]  # because it cannot hold them
 
 
 class Conflict(Exception):
@@ -116,27 +124,30 @@ def changed_since(member: Enrolment, files: Mapping[str, str], revisions: Mappin
     return [x.name for x in drafts if x.revision > revisions[x.name] and text_of(x) != files.get(x.name)]
 
 
-def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str], at: datetime) -> list[str]:
-    """Put work that was handed in from elsewhere into the editor, and list the files that this changed.
+def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str], at: datetime) -> TakenIn:
+    """Put work that was handed in from elsewhere into the editor.
 
     What it replaces becomes an earlier version. A starter replaces nothing, and nor does a copy of another lesson's
     file that only came along.
     """
     own = starting_texts(course, lesson)
     others = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)} - own.keys()
-    changed = []
+    taken = TakenIn([], [])
     for name, text in files.items():
-        is_wanted = name in own or name.endswith(".py")
-        if not (is_wanted and _NAME.fullmatch(name)) or text == own.get(name) or len(text) > MAX_DRAFT_KB * 1024:
+        if not (name in own or name.endswith(".py")) or text == own.get(name):
             continue
-        with suppress(UserError), atomic():  # Having too many files must not cost them the hand-in.
+        taken.left_out.append(name)
+        if len(text) > MAX_DRAFT_KB * 1024:
+            continue
+        with suppress(UserError), atomic():  # An odd name, or too many files, must not cost them the hand-in.
             draft = _locked(member, name)
             if text_of(draft) != text and (draft.deleted or name not in others):
                 if draft.text:
                     _snapshot(draft, draft.text, "before a hand-in from elsewhere replaced it")
                 _write(draft, text, at)
-                changed.append(name)
-    return changed
+                taken.changed.append(name)
+            taken.left_out.pop()
+    return taken
 
 
 def versions_of(**which: object) -> QuerySet[Snapshot]:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course import Lesson
+from grader.course.packing import archived
 from grader.gradebook import models
 from grader.gradebook.attempt_files import files_of
 from grader.gradebook.borrowing import Lenders, may_borrow
@@ -132,7 +133,7 @@ def summary_of(here: Visit, submission: models.Submission, lesson: Lesson) -> Su
         contents = replace(
             contents, borrowed=lenders.modules_for(member.student_number, submission.pk, lesson, contents)
         )
-    files = [lesson.file if module == lesson.module else f"{module}.py" for module in contents.sources(lesson)]
+    files = [lesson.file if name == f"{lesson.module}.py" else name for name in archived(contents.sources(lesson))]
     answered = {each.id: is_in_its_place(reading.answers.get(each.id)) for each in lesson.asked}
     has_work = handed.begun or not lesson.auto_score
     checked = _self_check(here, submission, lesson, contents) if handed.begun else (0, 0)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from grader.course import Course, Lesson
+from grader.course.packing import archived
 from grader.course.starters import answer_sheet_of
 from grader.course.text import decode
 from grader.gradebook.course_versions import CourseAsSet
@@ -10,7 +11,7 @@ from grader.server.notebook_drafts import notebook_of
 from grader.source.choosing import read_work
 from grader.source.files import File, OverLimit, Unreadable, from_texts, unpacked
 from grader.source.notebooks import read_cells
-from grader.source.written import answers_under_questions
+from grader.source.written import is_in_its_place, written_answers
 
 
 def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[str, str]:
@@ -20,9 +21,10 @@ def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[s
     found = {}
     if submission.about(lesson.id).begun:
         others = {each.module for each in course.lessons if each.is_notebook}
-        found = {f"{module}.py": text for module, text in submission.sources.items() if module not in others}
+        found = archived({module: text for module, text in submission.sources.items() if module not in others})
         found |= _notebook(files, course, lesson) if lesson.is_notebook else {}
-    if not lesson.is_notebook and (answers := answers_under_questions(files, lesson, course)):
+    answers = {id: text for id, text in written_answers(files, lesson, course).items() if is_in_its_place(text)}
+    if answers and not lesson.is_notebook:
         found[course.answer_sheet(lesson).name] = answer_sheet_of(lesson, answers)
     return found
 

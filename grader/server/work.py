@@ -144,8 +144,8 @@ def hand_in_from_api(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> R
     return receipt
 
 
-def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> tuple[Receipt, list[str]]:
-    """Store an upload, and also list the editor's files that it changed.
+def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> tuple[Receipt, drafts.TakenIn]:
+    """Store an upload, and put its files into the editor.
 
     It may be a zip, which only a worker opens, so all the member's saved helpers go with it.
     """
@@ -155,10 +155,10 @@ def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime)
     return receipt, _open_in_editor(here, lesson, files, at)
 
 
-def _open_in_editor(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> list[str]:
+def _open_in_editor(here: Visit, lesson: Lesson, files: list[File], at: datetime) -> drafts.TakenIn:
     """The hand-in is stored already, and its receipt must come whatever goes wrong here."""
     about = editor_files, files, here.book.course_as_set, lesson.id
     with suppress(Refused, Busy, GraderFault, OperationalError):
         found = result_of(here, lambda service: service.read(str(here.member.pk), *about))
         return drafts.take_in(here.member, here.book.course, lesson, {k: storable(v) for k, v in found.items()}, at)
-    return []
+    return drafts.TakenIn([], [])

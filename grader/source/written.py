@@ -44,11 +44,6 @@ def written_answers(files: list[File], lesson: Lesson, course: Course) -> dict[s
     return {name: _BETWEEN.join(texts) for name, texts in answers.items() if texts}
 
 
-def answers_under_questions(files: list[File], lesson: Lesson, course: Course) -> dict[str, str]:
-    """Like `written_answers`, but with only those that stand where they were asked for."""
-    return {name: _BETWEEN.join(texts) for name, texts in _Search(files, lesson, course).found.items() if texts}
-
-
 def is_in_its_place(answer: str | None) -> bool:
     """Say whether one of `written_answers` is an answer, and not only a note on where one may be."""
     return bool(answer and _AMONG_OTHERS not in answer and _NOT_AS_TEXT not in answer)

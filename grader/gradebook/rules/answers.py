@@ -64,26 +64,32 @@ def answered(
             return Answer(*given)
         return Answer(*given, mark, key in own, rubric.score(mark), rubric.chosen(mark))
 
-    *before, latest = [with_mark(*each) for each in _history(question, attempts)] or [with_mark("", None)]
-    marked = [each for each in before if each.marked]
+    history = _history(question, attempts)
+    *before, latest = [with_mark(text, first) for text, first, _ in history] or [with_mark("", None)]
     on_time, since_on_time = [], []
-    if latest.late.only_raises:
-        on_time = [each for each in before if not each.late.only_raises][-1:]
-        since_on_time = before[before.index(on_time[0]) :] if on_time else before
+    if history and history[-1][2].only_raises:
+        last_on_time = [place for place, (*_, late) in enumerate(history) if not late.only_raises][-1:]
+        on_time, since_on_time = [before[place] for place in last_on_time], before[max(last_on_time, default=0) :]
+    marked = [each for each in before if each.marked and each.digest != latest.digest]
     rivals = [each for each in marked if counts_best or each in since_on_time]
     counted = max([latest, *rivals[::-1]], key=lambda each: (each.final, not each.late.flag))
     last = attempts[-1].hand_in.found if attempts else None
     is_left_out = bool(latest.text and last and not last.answers.get(question.id))
-    to_mark = [latest, *(on_time if latest.late.percent else [])]
+    to_mark = [latest, *(each for each in on_time if history[-1][2].percent and each.digest != latest.digest)]
     earlier = max(rivals[::-1], key=lambda each: each.final) if rivals else marked[-1] if marked else None
     return Answered(counted, to_mark, earlier, is_left_out)
 
 
-def _history(question: WrittenQuestion, attempts: Sequence[Candidate]) -> list[tuple[str, Candidate]]:
-    """List each different answer, the latest last, with the first attempt that had it, which says how late it is."""
-    found: dict[tuple[str, ...], tuple[str, Candidate]] = {}
+def _history(question: WrittenQuestion, attempts: Sequence[Candidate]) -> list[tuple[str, Candidate, Lateness]]:
+    """List each change of answer in order, with the first attempt that had that text, and how late the change was.
+
+    The first attempt says what the text is charged. The change says whether it can lower a mark.
+    """
+    firsts: dict[tuple[str, ...], Candidate] = {}
+    changes: list[tuple[str, Candidate, Lateness]] = []
     for each in attempts:
         if text := each.hand_in.found and each.hand_in.found.answers.get(question.id):
-            words = tuple(text.split())
-            found[words] = text, found.pop(words, (text, each))[1]
-    return list(found.values())
+            is_same = bool(changes) and changes[-1][0].split() == text.split()
+            late = changes.pop()[2] if is_same else each.late
+            changes.append((text, firsts.setdefault(tuple(text.split()), each), late))
+    return changes

@@ -14,6 +14,7 @@ const HOPELESS = [400, 413]; // Sending the same again would not help.
 export class Draft {
   rival = null; // while it is torn, the server's text and revision
   shelf = [];
+  editedAt = 0;
   problem = null; // the last failed answer
   unanswered = []; // texts that were sent with no reply, and so may be on the server
 
@@ -50,6 +51,7 @@ export class Draft {
 
 /** It sends "change" after every change of state, and "replaced" when a text changes by anything but typing. */
 export class Drafts extends EventTarget {
+  setAside = new Set(); // the drafts for which another tab had a different unsent text, until the student has been told
   #drafts = new Map();
   #queue = Promise.resolve();
   #tab = Math.random().toString(36).slice(2);
@@ -69,7 +71,7 @@ export class Drafts extends EventTarget {
   isAtRisk = () => this.all().some((draft) => !draft.isSafe && !this.#stored((storage) => storage.getItem(this.#key(draft))));
 
   edit(draft, text) {
-    draft.text = text;
+    Object.assign(draft, { text, editedAt: Date.now() });
     this.#changed(draft);
   }
 
@@ -77,7 +79,7 @@ export class Drafts extends EventTarget {
   replace(name, text) {
     const draft = this.#named(name);
     if (text !== draft.text) draft.shelve(draft.text, text === null ? DELETED : REPLACED);
-    draft.text = text;
+    Object.assign(draft, { text, editedAt: Date.now() });
     this.#changed(draft, true);
     return draft;
   }
@@ -163,11 +165,11 @@ export class Drafts extends EventTarget {
       const entry = prefix && !key.endsWith(` ${this.#tab}`) && this.#stored((storage) => JSON.parse(storage.getItem(key)));
       return entry ? [{ ...entry, key, name: key.slice(prefix.length, key.lastIndexOf(" ")) }] : [];
     });
-    for (const { key, name, text, base, shelf = [], unanswered = [] } of entries.sort((a, b) => b.at - a.at)) {
+    for (const { key, name, text, base, at, shelf = [], unanswered = [] } of entries.sort((a, b) => b.at - a.at)) {
       const draft = this.#named(name), before = draft.text;
       draft.shelf.push(...shelf);
-      if (text !== undefined && draft.state === "saved") Object.assign(draft, { text, revision: base, savedText: undefined, unanswered });
-      else if (text !== draft.text) draft.shelve(text, ELSEWHERE);
+      if (text !== undefined && draft.state === "saved") Object.assign(draft, { text, revision: base, savedText: undefined, unanswered, editedAt: at });
+      else if (text && text !== draft.text) draft.shelve(text, ELSEWHERE), this.setAside.add(draft);
       if (this.#changed(draft, draft.text !== before)) this.#stored((storage) => storage.removeItem(key));
     }
   }
@@ -188,7 +190,7 @@ export class Drafts extends EventTarget {
     const { revision: base, shelf, unanswered } = draft, text = draft.state === "saved" ? undefined : draft.text;
     const isStored = this.#stored((storage) => {
       if (draft.isSafe) storage.removeItem(this.#key(draft));
-      else storage.setItem(this.#key(draft), JSON.stringify({ text, base, shelf, unanswered: unanswered.slice(-2), at: Date.now() }));
+      else storage.setItem(this.#key(draft), JSON.stringify({ text, base, shelf, unanswered: unanswered.slice(-2), at: draft.editedAt }));
       return true;
     });
     if (isReplaced) this.dispatchEvent(new CustomEvent("replaced", { detail: draft }));

@@ -120,6 +120,11 @@ if (sheet) setUpQuestions(sheet, openSheet);
 showReceipts(receiptsShown);
 $("check")?.addEventListener("click", check);
 $("hand-in")?.addEventListener("click", handIn);
+$("upload")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  await drafts.flush(); // Otherwise what was just typed would meet the upload as if from another tab.
+  event.target.submit();
+});
 drafts.addEventListener("change", noteIfStale);
 drafts.addEventListener("synced", () => {
   if ($("terms")) $("terms").innerHTML = workspace.state.terms;

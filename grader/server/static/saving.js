@@ -71,17 +71,21 @@ function showSaving() {
   const problem = all.find((draft) => draft.problem && !draft.isSafe)?.problem, isAtRisk = Boolean(problem || torn) && drafts.isAtRisk();
   const kept = isAtRisk ? "NOT saved" : "Kept in this browser";
   $("saved").textContent = all.every((draft) => draft.isSafe || (draft.rival && isElsewhere(draft))) ? "Saved" : problem || torn ? kept : "Saving…";
-  const state = `${torn?.name} ${problem?.error} ${isAtRisk}`;
+  const twice = [...drafts.setAside].find((draft) => !isElsewhere(draft));
+  const state = `${torn?.name} ${problem?.error} ${isAtRisk} ${twice?.name}`;
   if ($("trouble").dataset.state === state) return;
   $("trouble").dataset.state = state;
   const say = (...parts) => $("trouble").replaceChildren(element("p", { className: "notice error" }, ...parts));
   if (torn) {
     const choice = (label, keepsMine) => element("button", { onclick: () => (drafts.settle(torn, keepsMine), save()) }, label);
-    say(`You also changed ${labelOf(torn)} in another tab or on another device. The text that you do not choose is kept among its earlier versions. `, choice("Keep mine", true), " ", choice("Take the other", false));
+    say(`You ${torn.rival.text === null ? "deleted" : "also changed"} ${labelOf(torn)} in another tab or on another device. The text that you do not choose is kept among its earlier versions. `, choice("Keep mine", true), " ", choice("Take the other", false));
   } else if (problem) {
     const signIn = problem.status === 401 ? [" ", element("a", { href: "/sign-in", target: "_blank" }, "Sign in")] : [];
     const where = isAtRisk ? "This browser cannot store your work either, so keep this tab open, or copy it." : "Your work is kept in this browser.";
     say(`${problem.error} ${where}${[400, 413].includes(problem.status) ? "" : " It is saved as soon as it can be."}`, ...signIn);
+  } else if (twice) {
+    const close = element("button", { onclick: () => (drafts.setAside.delete(twice), showSaving()) }, "Close");
+    say(`Two tabs had changed ${labelOf(twice)} without being able to save. The other tab's text is among its earlier versions. `, close);
   } else $("trouble").replaceChildren();
 }
 
