@@ -33,6 +33,8 @@ def without_labs(source: str, lesson_folder: Path) -> str:
     statements, lines = parse_statements(source), source.split("\n")
     labs, helpers = _labs(lesson_folder)
     ours = set(_OUR_NAMES) - {node.name for node in statements if isinstance(node, ast.FunctionDef)}
+    if "grader = otter." in source:  # Its checks say where an otter assignment's tests run.
+        ours.discard("grader")
     for node in statements:
         imported = _imported(node)
         if _OUR_MODULE in imported or imported & helpers:

@@ -13,7 +13,7 @@ from grader.source.course_cells import without_labs, without_regions
 from grader.source.files import Allowance, File, Unreadable
 from grader.source.ipython import Spend, Translated, cell_as_python, script_as_python
 from grader.source.names import defined_by
-from grader.source.notebooks import Cell, looks_like_notebook, read_cells
+from grader.source.notebooks import Cell, OtterHints, looks_like_notebook, read_cells
 from grader.source.orders import Run, as_main
 from grader.source.parsing import CELL_MARKER, is_main_block, parse
 from grader.source.self_checks import passes_shown
@@ -42,6 +42,9 @@ class Document:
     inert: dict[str, str] = field(default_factory=dict)
     passed: dict[str, set[str]] = field(default_factory=dict)  # by lesson, in a self-check's saved output
     ids: dict[int, tuple[str, str]] = field(default_factory=dict)  # by cell number: nbgrader's id, and the text
+    cell_texts: list[str] = field(default_factory=list)  # of all a notebook's cells, as they were typed
+    otter_hints: dict[int, OtterHints] = field(default_factory=dict)  # by cell number
+    other_languages: dict[int, str] = field(default_factory=dict)  # by cell number: its command, such as %%bash
 
     def set_aside(self, text: str, where: str) -> None:
         for name in re.findall(r"(?:def|class) (\w++)", text):
@@ -109,6 +112,8 @@ def _from_notebook(file: File, text: str, course: Course, allowance: Allowance) 
     spend: Spend = partial(allowance.spend, path)
     main = Document(file, path, "", is_notebook=True)
     main.ids = {cell.number: (cell.grade_id, cell.text) for cell in cells if cell.grade_id}
+    main.cell_texts = [cell.text for cell in cells]
+    main.otter_hints = {cell.number: cell.otter_hints for cell in cells if cell.otter_hints}
     if path.suffix.casefold() != ".ipynb":
         main.notes.append(f"{path} is a notebook, whatever its name.")
     code: list[tuple[Cell, Translated]] = []
@@ -129,6 +134,7 @@ def _from_notebook(file: File, text: str, course: Course, allowance: Allowance) 
         elif name := python.magic.writes:
             writes[PurePosixPath(name).name].append((cell, python))
         else:
+            main.other_languages[cell.number] = f"%%{python.magic.name}"
             main.set_aside(cell.text, f"cell {cell.number}, which %%{python.magic.name} keeps from running as Python")
     main.source = "".join(f"{CELL_MARKER}{cell.number}\n{python.source}\n" for cell, python in code)
     main.notes += _commands_note(path, sum(python.commands for _, python in code))

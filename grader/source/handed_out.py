@@ -16,10 +16,10 @@ from grader.course.source_notebooks import source_cells
 from grader.course.starters import answer_names, starter_of
 from grader.course.text import decode, read_text
 from grader.errors import UserError
-from grader.source.assignment_cells import Assignment
 from grader.source.attempted import below_raise_lines
 from grader.source.course_cells import lab_definitions
 from grader.source.files import File, Unreadable
+from grader.source.otter_cells import assignment_of
 from grader.source.parsing import parse_statements
 from grader.source.stubs import functions_of, is_unwritten
 
@@ -35,7 +35,7 @@ class HandedOut:
         self.course = course
         self.names = {lesson.id: answer_names(course, lesson) for lesson in course.lessons}
         self.assignments = {
-            lesson.id: Assignment(source_cells(course, lesson)) for lesson in course.lessons if lesson.is_notebook
+            lesson.id: assignment_of(source_cells(course, lesson)) for lesson in course.lessons if lesson.is_notebook
         }
         self.lab_definitions = lab_definitions(course.lesson_folder)
         self._starters = {lesson.id: _fingerprints(course, lesson) for lesson in course.lessons}

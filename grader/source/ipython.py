@@ -24,6 +24,7 @@ _SHELL_CALL = re.compile(r"([ \t]*+)(?>([^#'\"\n]*?)(?=get_ipython\(\)\.))(get_i
 _MAY_BE_SPECIAL = re.compile(r"(?m)^[ \t]*+[%!?,;/]|=[ \t]*+[%!]|\?[ \t]*+$")
 _MAY_HAVE_PROMPTS = re.compile(r"(?m)^[ \t]*+(>>>|In \[|\.\.\.+:)")
 _INDENTED = re.compile(r"(?:[ \t]*+\n)*+[ \t]")
+_SKIPPED = re.compile(r"(?m)^[ \t]*+(?:pass|from \w++ import \*)  # ([%!].*)")
 _SLOWNESS = 4  # of IPython's tokenizer, against Python's parser
 _AT_ONE_GO = 100_000  # characters to read
 Spend = Callable[[int], None]  # is told how many characters are about to be read, and may refuse
@@ -163,6 +164,16 @@ def _as_plain(indent: str, target: str, call: str, spend: Spend) -> str | None:
                 return f"{indent}from {module} import *  # %run"
         case "run_cell_magic", [name, options, body] if not indent:
             cell = cell_as_python(f"%%{name} {options}\n{body}", spend)
-            return re.sub(r"(?m)^", "# ", f"%%{name}\n{body}") if cell.magic else cell.source
+            return as_skipped(f"%%{name}") + f"\n{body}".replace("\n", "\n# ") if cell.magic else cell.source
     shown = ("%" if method == "run_line_magic" else "!") + " ".join(words)
-    return f"{indent}pass  # {' '.join(shown.split())}"
+    return indent + as_skipped(shown)
+
+
+def as_skipped(command: str) -> str:
+    """Return the statement that stands in for a command which is not run."""
+    return f"pass  # {' '.join(command.split())}"
+
+
+def skipped_commands(source: str) -> list[str]:
+    """List the commands that translation left out of this Python, or replaced by something like them."""
+    return _SKIPPED.findall(source)

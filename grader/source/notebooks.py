@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from grader.source.files import Unreadable
 MAX_CELLS = 5_000
 _MAX_VALUES = 1_000_000  # that are built in memory at once
 _MAX_OUTPUT = 2**20  # bytes of a cell's saved output that are looked at
+_MAX_METADATA = 10_000  # bytes of a cell's metadata that are decoded
 _cells_seen = ContextVar("cells_seen", default=0)
 
 
@@ -44,6 +46,25 @@ class _Sheet(_Counted):
     worksheets: "list[_Sheet]" = []
 
 
+class _OtterKeys(msgspec.Struct):
+    tests: list[str] = []
+    ignore: bool = False
+
+
+class _OtterMetadata(msgspec.Struct):
+    otter: _OtterKeys = msgspec.field(default_factory=_OtterKeys)
+    tags: list[str] = []
+
+
+@dataclass(frozen=True)
+class OtterHints:
+    """What otter goes by when it runs a cell, besides the cell's Python."""
+
+    checks: tuple[str, ...] = ()  # the questions to check after it
+    is_ignored: bool = False
+    has_cell_magic: bool = False
+
+
 @dataclass(frozen=True)
 class Cell:
     number: int  # from 1, among all cells
@@ -52,6 +73,7 @@ class Cell:
     count: int | None  # its execution count
     output: str  # as JSON
     grade_id: str = ""  # nbgrader's
+    otter_hints: OtterHints | None = None
 
     @property
     def failed_at(self) -> int | None:
@@ -113,4 +135,15 @@ def _cell(number: int, cell: _Cell) -> Cell:
         int(count[1]) or None if count else None,
         bytes(memoryview(cell.outputs)[:_MAX_OUTPUT]).decode(errors="replace"),
         json.loads(grade_id[1]) if grade_id else "",
+        _otter_hints(bytes(cell.metadata), "".join(lines[:2])),
     )
+
+
+def _otter_hints(metadata: bytes, start: str) -> OtterHints | None:
+    about = _OtterMetadata()
+    if b'"otter' in metadata and len(metadata) < _MAX_METADATA:
+        with suppress(msgspec.DecodeError):
+            about = msgspec.json.decode(metadata, type=_OtterMetadata)
+    is_ignored = about.otter.ignore or "otter_ignore" in about.tags
+    hints = OtterHints(tuple(about.otter.tests), is_ignored, start.startswith("%%"))
+    return None if hints == OtterHints() else hints

@@ -12,12 +12,13 @@ from pathlib import PurePosixPath
 from grader.course import Course, Lesson
 from grader.course.lessons import without_dead_links
 from grader.course.manifest import WrittenQuestion
-from grader.course.source_notebooks import CODE_STUB, TEXT_STUB, SourceCell, source_cells
+from grader.course.source_notebooks import CODE_STUB, TEXT_STUB, SourceCell, is_from_otter, source_cells
 from grader.course.starters import answer_sheet_of
 from grader.course.text import decode, read_text
 from grader.source.files import File, OverLimit, Unreadable, unpacked
 from grader.source.handed_out import is_named_for
 from grader.source.notebooks import read_cells
+from grader.source.otter_answers import answers_by_question
 
 _Cells = list[tuple[str, str]]  # each one's grade_id, if it has any, and its text
 # As it was handed out, whatever its words and points were then.
@@ -64,7 +65,11 @@ class _Search:
     def _take(self, file: File) -> None:
         lesson, (cells, stretches) = self._lesson, _read(file)
         if lesson.is_notebook:
-            answers = [*_in_own_cells(cells, source_cells(self._course, lesson)), *_under_headings(stretches, lesson)]
+            given = source_cells(self._course, lesson)
+            if cells and is_from_otter(given):
+                answers = list(answers_by_question([text for _, text in cells], given))
+            else:
+                answers = [*_in_own_cells(cells, given), *_under_headings(stretches, lesson)]
         else:
             own = _without_lesson(stretches, lesson, self._course) if cells else stretches
             answers = list(_under_headings(_joined(stretches, own, lesson), lesson))

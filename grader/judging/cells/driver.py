@@ -15,13 +15,15 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from grader.course.source_notebooks import SourceCell, read_source_cells, without_hidden_parts
+from grader.course.source_notebooks import SourceCell, is_from_otter, read_source_cells, without_hidden_parts
+from grader.judging.cells.commands import translate_test
 from grader.judging.cells.kernel import find_source_in, stand_for_main
-from grader.judging.cells.namespace import Namespace
+from grader.judging.cells.namespace import CaseNames, Namespace
 from grader.judging.cells.origins import Origins, TestCell, hidden_lines, single_imports
 from grader.judging.cells.records import LEND, VISIBLE, Run, Step
 from grader.judging.plain.records import OUTSIDE_TESTS, Fault, Job, Setup, TestReport
 from grader.judging.plain.remote import Student
+from grader.runtime.doctests import Doctest, WrongOutput
 from grader.runtime.surroundings import sendable
 from grader.sandbox.libraries import libraries_in, preload
 from grader.source.names import bound_by
@@ -38,6 +40,15 @@ __import__("sys").modules["__main__"] = __import__("sys").modules[__name__]
 __name__ = "__main__"
 def display(*shown, **options): pass
 def get_ipython(): pass
+"""
+# The judge runs the checks, so all that a notebook asks of otter does nothing.
+_WITHOUT_OTTER = """
+class Notebook:
+    def __init__(self, *arguments, **options): pass
+    check = check_all = export = to_pdf = run_plugin = add_plugin_files = __init__
+__import__("sys").modules["otter"] = type(__import__("sys"))("otter")
+__import__("sys").modules["otter"].Notebook, grader = Notebook, Notebook()
+del Notebook
 """
 _RESEED = "__import__('random').seed(1); __import__('numpy').random.seed(1)"
 _WORD = re.compile(r"\w+")
@@ -71,16 +82,22 @@ class _Tests:
         self._origins = Origins(cells, provided)
         self._words = {word for test in self._origins.tests.values() for word in test.words}
         self._may_draw = any(_MAY_DRAW.search(cell.source) for cell in cells if cell.is_code)
-        self._compiled: dict[str, _Compiled] = {}
+        self._prelude = _AS_A_KERNEL + (_WITHOUT_OTTER if is_from_otter(cells) else "")
+        self._compiled: dict[str, _Compiled | Doctest] = {}
         for name, test in self._origins.tests.items():
             with suppress(SyntaxError, ValueError):  # It is reported when the cell's turn comes.
                 self._compiled[name] = self._compile(test)
         self._import_libraries()
 
-    def _compile(self, test: TestCell) -> _Compiled:
-        tree, filename = _Imports(self._origins).visit(ast.parse(test.python)), f"<{test.cell.id}>"
-        last = None
-        if tree.body and isinstance(tree.body[-1], ast.Expr) and not re.search(r";\s*(#.*\s*)*\Z", test.python):
+    def _compile(self, test: TestCell) -> _Compiled | Doctest:
+        otter, filename = test.cell.otter, f"<{test.cell.id}>"
+        imports = _Imports(self._origins, in_functions=bool(otter))
+        if otter and otter.is_doctest:
+            return Doctest(test.python, filename, imports.visit)
+        tree, last = imports.visit(ast.parse(test.python)), None
+        is_silenced = otter or re.search(r";\s*(#.*\s*)*\Z", test.python)
+        gives_value = translate_test(test.cell.source).gives_value and not is_silenced
+        if gives_value and tree.body and isinstance(tree.body[-1], ast.Expr):
             last = compile(ast.fix_missing_locations(ast.Expression(tree.body.pop().value)), filename, "eval")
         return _Compiled(compile(ast.fix_missing_locations(tree), filename, "exec"), last)
 
@@ -106,7 +123,7 @@ class _Tests:
             stand_for_main(names)
         with student.test(OUTSIDE_TESTS):
             student.unguard()
-            student.run(_AS_A_KERNEL + _RESEED * order.reseeded, "<attnlab>")
+            student.run(self._prelude + _RESEED * order.reseeded, "<attnlab>")
         fatal = {key.removeprefix(_ENDED) for key in done if key.startswith(_ENDED)}
         for step in [step for step in order.steps if step.key in done][-1:]:
             with student.test(_ENDED + step.key):
@@ -118,16 +135,16 @@ class _Tests:
             if step.code is not None:
                 _run_theirs(student, _definitions_of(step) if step.key in fatal else step)
                 continue
-            test = self._origins.tests[step.key]
+            test = self._origins.tests[step.test]
             names.catch_up(test)
             if step.key not in fatal:
                 with student.test(step.key) as report:
                     student.guard_generators()
                     student.lend(LEND in test.python)
                     self._run_test(test, names, student, report)
-                upcoming = (self._origins.tests[each.key] for each in order.steps[position + 1 :] if each.code is None)
+                upcoming = (self._origins.tests[each.test] for each in order.steps[position + 1 :] if each.test)
                 names.let_go(next(upcoming, None))
-                _pass_on(student, names, test, {word for word, last in last_used.items() if last > position})
+                _pass_on(student, names, step.key, test, {word for word, last in last_used.items() if last > position})
                 if self._may_draw and not student.ended:
                     _run_theirs(student, Step(_CLOSING + step.key, "", "<attnlab>"))
 
@@ -136,12 +153,16 @@ class _Tests:
         try:
             with redirect_stdout(io.StringIO()), redirect_stderr(errors):
                 compiled = self._compiled.get(test.cell.id) or self._compile(test)
-                exec(compiled.statements, names)
-                value = eval(compiled.last, names) if compiled.last else None
+                value = None
+                if isinstance(compiled, Doctest):
+                    compiled.run(CaseNames(names))
+                else:
+                    exec(compiled.statements, CaseNames(names) if test.cell.otter else names)
+                    value = eval(compiled.last, names) if compiled.last else None
         except (Exception, SystemExit) as error:
             _note_failure(error, test, student, report)
             return
-        if errors.getvalue():  # As in nbgrader, a test may fail by saying so there.
+        if errors.getvalue() and not test.cell.otter:  # As in nbgrader, a test may fail by saying so there.
             report.status, report.message = "failed", sendable(errors.getvalue())
         # nbgrader gives full marks for anything but a number from 0 up. It would take NumPy's for no number.
         elif isinstance(value, numbers.Real) and not isinstance(value, bool) and (points := float(value)) >= 0:
@@ -159,15 +180,16 @@ class _OwnErrors(io.StringIO):
 
 
 class _Imports(ast.NodeTransformer):
-    """Sends each import at a cell's top level to the process where it belongs."""
+    """Sends each import at a cell's top level to the process where it belongs. Otter's tests may be functions."""
 
-    def __init__(self, origins: Origins) -> None:
+    def __init__(self, origins: Origins, in_functions: bool) -> None:
         self._origins = origins
+        self._left_alone = ast.ClassDef if in_functions else ast.FunctionDef | ast.ClassDef
 
     def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "module", "") != "__future__":
             return [self._call(each) for each in single_imports(node)]
-        return node if isinstance(node, ast.FunctionDef | ast.ClassDef) else self.generic_visit(node)
+        return node if isinstance(node, self._left_alone) else self.generic_visit(node)
 
     def _call(self, statement: ast.stmt) -> ast.stmt:
         text = ast.unparse(statement)
@@ -196,11 +218,11 @@ def _run_theirs(student: Student, step: Step) -> None:
             report.status, report.raised = "failed", student.raised_by_student(error)
 
 
-def _pass_on(student: Student, names: Namespace, test: TestCell, used_later: set[str]) -> None:
+def _pass_on(student: Student, names: Namespace, key: str, test: TestCell, used_later: set[str]) -> None:
     """A student's later cells may use what a test cell bound, unless only its hidden part did."""
     wanted = [name for name in names.stored if name in test.visible | test.read_later and name in used_later]
     if wanted and not student.ended:
-        with student.test(_AFTER + test.cell.id):
+        with student.test(_AFTER + key):
             student.unguard()
             for name in wanted:
                 with suppress(Exception):
@@ -213,6 +235,8 @@ def _pass_on(student: Student, names: Namespace, test: TestCell, used_later: set
 def _note_failure(error: BaseException, test: TestCell, student: Student, report: TestReport) -> None:
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line or 1 for frame, line in frames if frame.f_code.co_filename == f"<{test.cell.id}>"]
+    if isinstance(error, WrongOutput):
+        lines = [error.line]
     report.status, report.raised = "failed", student.raised_by_student(error)
     if lines:
         report.line = test.python.split("\n")[lines[-1] - 1].strip()

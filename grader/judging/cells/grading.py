@@ -2,11 +2,9 @@
 
 import ast
 import io
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache, cached_property, partial
-from hashlib import blake2b
 from itertools import takewhile
 from pathlib import PurePosixPath
 
@@ -14,29 +12,40 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.course import Course, Lesson
-from grader.course.source_notebooks import SourceCell, read_source_cells, released_notebook
-from grader.judging.cells.figures import without_unseen_drawing
-from grader.judging.cells.order import running_order
+from grader.course.source_notebooks import (
+    SourceCell,
+    cases_by_question,
+    is_from_otter,
+    read_source_cells,
+    released_notebook,
+)
+from grader.judging.cells.commands import translate_test
+from grader.judging.cells.doubts import late_checks, skipped_command
 from grader.judging.cells.records import GIVEN, LEND, VISIBLE, Run, Step
+from grader.judging.cells.steps import Planner
 from grader.judging.plain import marking
 from grader.judging.plain.hosts import CELLS, Hosts
 from grader.judging.plain.records import OUTSIDE_TESTS, Fault, Reports, TestReport
 from grader.protocol.messages import Load
 from grader.results import Cause, CheckResult, Evidence, LessonResult
 from grader.sandbox import SandboxRunner
-from grader.source.assignment_cells import cells_of
+from grader.source.assignment_cells import cells_of, squeezed
 from grader.source.choosing import read_work
 from grader.source.files import File, list_folder
 from grader.source.imports import modules_reached
-from grader.source.ipython import cell_as_python
 from grader.source.libraries import is_installed
+from grader.source.otter_answers import is_otters_own
 from grader.source.parsing import parse
 from grader.source.work import Work
 
 _PARTLY = Cause("partial-credit", "This test cell gives only part of its points.", "Run it, and read what it prints.")
 _HIDDEN = Cause("hidden-test", "A hidden test in this cell fails.", "Read the task again for a case that you left out.")
+_ALL_OR_NOTHING = Cause(
+    "all-or-nothing", "This case passes, but the question counts only if all of its cases do.", "Fix the other cases."
+)
 # In nbgrader these are ordinary errors, after which a test may go on to give partial credit.
 _ORDINARY = {"is not implemented"}
+_NOT_RUN = TestReport("", status="failed", fault=Fault("undecidable", "the run did not get that far"))
 _FORBIDDEN = {"FileNotFoundError", "PermissionError"}
 
 
@@ -55,9 +64,9 @@ class CellTests:
         self._course, self._lesson, self._hidden, self._sandbox = course, lesson, hidden, hosts.sandbox
         self._host = hosts.host(lesson, course.reference(lesson), CELLS)
         self._cells = read_source_cells(course.reference(lesson))
-        self._locked = {cell.id: cell_as_python(cell.source) for cell in self._cells if cell.role == "locked"}
-        self.tests = {cell.id: cell for cell in self._cells if cell.role == "test"}
-        self._tests_code = [cell_as_python(cell.source).source for cell in self.tests.values()]
+        self._planner = Planner(course.reference(lesson), lesson.module)
+        self._cases = cases_by_question(self._cells)
+        self._tests = {cell.id: cell for cell in self._cells if cell.role == "test"}
 
     @cached_property
     def reference(self) -> Reports:
@@ -73,7 +82,7 @@ class CellTests:
     @cached_property
     def starter(self) -> Reports:
         with closing(SandboxRunner(self._sandbox)) as runner:
-            return self._reports(self._starter_work, runner, reseeded=True)
+            return self._reports(self._starter_work, self._steps(self._starter_work), runner, reseeded=True)
 
     @cached_property
     def _fixed(self) -> dict[str, set[str]]:
@@ -89,46 +98,53 @@ class CellTests:
         load = Work(self._course, {module: ""}).load_request(self._lesson)
         return replace(load, modules=[*load.modules, *helpers])
 
-    def _steps(self, work: Work) -> list[Step]:
-        """A cell that is as the reference has it gets the same key, by which their runs are compared."""
-        steps, seen = [], Counter[str]()
-        for cell in running_order(self._cells, list(cells_of(work.sources.get(self._lesson.module, "")))):
-            if not isinstance(cell, SourceCell):
-                name = cell.id or blake2b(cell.text.encode(errors="replace"), digest_size=8).hexdigest()
-                seen[name] += 1
-                steps.append(Step(f"cell {name} {seen[name]}", cell.text, f"{self._lesson.module}.py", cell.first_line))
-            elif cell.role == "test":
-                steps.append(Step(cell.id))
-            elif not (python := self._locked[cell.id]).magic or python.magic.runs_python:
-                steps.append(Step(f"cell {cell.id}", python.source, f"<{cell.id}>"))
-            elif path := python.magic.writes:
-                steps.append(
-                    Step(
-                        f"cell {cell.id}",
-                        f"__import__('pathlib').Path({path!r}).write_text({python.source!r})",
-                        "<attnlab>",
-                    )
-                )
-        codes = without_unseen_drawing([step.code or "" for step in steps], self._tests_code)
-        return [replace(step, code=code) if step.code else step for step, code in zip(steps, codes, strict=True)]
+    def _source(self, work: Work) -> str:
+        return work.sources.get(self._lesson.module, "")
 
-    def _reports(self, work: Work, runner: SandboxRunner, reseeded: bool = False) -> Reports:
+    def _steps(self, work: Work, with_edits: bool = False) -> list[Step]:
+        return self._planner.steps(self._source(work), with_edits)
+
+    def _reports(self, work: Work, steps: list[Step], runner: SandboxRunner, reseeded: bool = False) -> Reports:
         known = {key: replace(report, uses=report.uses | _ORDINARY) for key, report in self.reference.items()}
-        given = msgspec.msgpack.encode(Run(self._steps(work), self._hidden, reseeded))
+        known |= {step.key: known[step.test] for step in steps if step.test in known}
+        given = msgspec.msgpack.encode(Run(steps, self._hidden, reseeded))
         return self._host.on_student(runner, self._load(work), known, given)
 
+    def shares(self, name: str) -> dict[SourceCell, float]:
+        """Return the test cells that decide the points of this name, and each one's share of them."""
+        cases = self._cases.get(name, [])
+        if not self._hidden:  # A check tries each public case alike, even one that is worth nothing.
+            usable = (case for case in cases if case.points or self.reference.get(case.id, _NOT_RUN).passed)
+            cases = [case for case in usable if case.released == case.source] or cases[:1]
+        total = sum(case.points for case in cases)
+        if not (total and self._hidden) or _is_all_or_nothing(cases[0]):
+            return {case: 1 / len(cases) for case in cases}
+        return {case: case.points / total for case in cases if case.points}
+
+    def starter_earns(self, name: str) -> bool:
+        """Say whether an untouched notebook earns any of the points of this name."""
+        cases = self.shares(name)
+        earning = [earned(self.starter.get(case.id, _NOT_RUN), case) > 0 for case in cases]
+        return all(earning) if any(map(_is_all_or_nothing, cases)) else any(earning)
+
     def obstacle(self, name: str) -> str | None:
-        """Why this test cell cannot mark anybody."""
-        report = self.reference.get(name) or self.reference.get(OUTSIDE_TESTS) or TestReport(name, status="failed")
-        if name not in self.tests:
+        """Say why this test cell, or this question of otter's, cannot mark anybody."""
+        if name not in self._cases:
             return f"{self._lesson.file} has no test cell of that id"
-        if "AUTOTEST" in self.tests[name].source:
+        return next(filter(None, map(self._obstacle_of, self.shares(name))), None)
+
+    def _obstacle_of(self, cell: SourceCell) -> str | None:
+        name = cell.id
+        report = self.reference.get(name) or self.reference.get(OUTSIDE_TESTS) or TestReport(name, status="failed")
+        if "AUTOTEST" in cell.source and not cell.otter:
             return "nbgrader has not yet made its AUTOTEST lines into tests; run nbgrader generate_assignment first"
+        if command := translate_test(cell.source if self._hidden else cell.released).skipped:
+            return f"it has the command `{command[:100]}`, which grading does not run"
         if name not in self.reference or not report.passed:
             lacking = sorted(_lacks(self.reference))
             advice = f" (the notebook needs {', '.join(lacking)}, which is not installed)" if lacking else ""
             return _why_it_fails(report) + (advice or self._earlier_error(name))
-        if self._hidden and earned(report, self.tests[name]) < 1:
+        if self._hidden and earned(report, cell) < 1:
             return f"the source notebook itself earns only {report.points:g} of its points"
         return None
 
@@ -137,32 +153,46 @@ class CellTests:
         if "NameError" not in self.reference.get(name, TestReport(name)).message:
             return ""
         before = takewhile(lambda report: report.key != name, self.reference.values())
-        errors = [each.raised for each in before if each.raised and each.key not in self.tests]
+        errors = [each.raised for each in before if each.raised and each.key not in self._tests]
         return f" (an earlier cell failed with {' '.join(str(errors[0]).split())[:200]})" if errors else ""
 
     def result(self, work: Work, runner: SandboxRunner) -> LessonResult:
-        lesson = self._lesson
+        lesson, steps = self._lesson, self._steps(work)
         fixed = self._fixed if lesson.points else {}
-        reports = self._reports(work, runner) if lesson.points else {}
+        reports = self._reports(work, steps, runner) if lesson.points else {}
+        for key, report in reports.items():
+            if report.passed and report.points != 0 and (changed := _changed(fixed.get(key, set()), report.uses)):
+                report.fault = Fault("undecidable", f"it passes, but {changed} is not as the course gave it")
         result = LessonResult("graded", 0.0, lesson.auto_score, optional=lesson.optional)
         for name, worth in lesson.points.items():
-            report = reports.get(name) or TestReport(name, fault=Fault("undecidable", "the run did not get that far"))
-            if why := self.obstacle(name):
-                report = TestReport(name, fault=Fault("unsupported", why))
-            elif report.passed and report.points != 0 and (changed := _changed(fixed.get(name, set()), report.uses)):
-                report.fault = Fault("undecidable", f"it passes, but {changed} is not as the course gave it")
-            result.checks.append(self._check(name, worth, report, work))
-            if doubt := marking.doubt_about(report):
-                result.flag(f"Test cell {name} ({worth:g} points) needs marking by hand: {doubt}.")
+            self._mark(result, name, worth, reports, work)
         result.score = round(sum(check.score for check in result.checks), 2)
         if result.score < lesson.auto_score - 0.005:
+            for doubt in self._doubts_about_the_page(result, steps, reports, work, runner):
+                result.flag(doubt)
             self._explain(result, reports, work)
         return result
 
-    def _check(self, name: str, worth: float, report: TestReport, work: Work) -> CheckResult:
-        cell = self.tests.get(name)
-        about = name, name, _title(cell) if cell else name
-        if cell and report.passed:
+    def _mark(self, result: LessonResult, name: str, worth: float, reports: Reports, work: Work) -> None:
+        """Add the checks of one test cell, or of one of otter's questions."""
+        checks, doubts, why = [], [], self.obstacle(name)
+        shares = self.shares(name)
+        for cell, share in (shares or {SourceCell(name, "test", True, "", 0): 1}).items():
+            report = TestReport(cell.id, fault=Fault("unsupported", why)) if why else reports.get(cell.id, _NOT_RUN)
+            checks.append(self._check(name, cell, worth * share, report, work))
+            doubts.append(marking.doubt_about(report))
+        if any(map(_is_all_or_nothing, shares)) and any(check.status != "passed" for check in checks):
+            checks = [_forfeited(check) if check.status == "passed" else check for check in checks]
+        result.checks += checks
+        if doubt := next(filter(None, doubts), None):
+            result.flag(f"{self._called(name)} ({worth:g} points) needs marking by hand: {doubt}.")
+
+    def _called(self, name: str) -> str:
+        return f"Question {name}" if is_from_otter(self._cells) else f"Test cell {name}"
+
+    def _check(self, name: str, cell: SourceCell, worth: float, report: TestReport, work: Work) -> CheckResult:
+        about = name, cell.id, _title(cell)
+        if report.passed:
             if (share := earned(report, cell)) == 1:
                 return CheckResult(*about, "passed", worth, worth)
             return CheckResult(*about, "failed", worth * share, worth, [_PARTLY])
@@ -172,9 +202,34 @@ class CellTests:
         causes = [marking.RAISES] if report.raised else [] if is_visible else [_HIDDEN]
         if report.fault:
             causes = [marking.cause_of(report.fault, [ban.what for ban in self._course.bans(self._lesson)])]
+        elif cell.otter and cell.otter.failure_message:
+            causes.append(
+                Cause("instructors-message", cell.otter.failure_message, "Run the case, and read its output.")
+            )
         # Only the line: the code has met hidden values by now, so what it gives or raises could repeat them.
         example = Evidence(report.line, "", "this line fails") if is_visible else None
         return CheckResult(*about, "failed", 0.0, worth, causes, marking.evidence_of(report, work), example)
+
+    def _doubts_about_the_page(
+        self, result: LessonResult, steps: list[Step], reports: Reports, work: Work, runner: SandboxRunner
+    ) -> Iterator[str]:
+        """Marks were lost. Give the reasons to think that the student saw those tests pass."""
+        lost = {check.id: check.function for check in result.checks if check.status != "passed"}
+
+        def earning_more(steps: list[Step], others: Reports) -> Iterator[str]:
+            for step in (step for step in steps if step.test in lost and step.key in others):
+                cell, counted = self._tests[step.test], reports.get(step.test, _NOT_RUN)
+                if earned(others[step.key], cell) > earned(counted, cell) and not marking.doubt_about(counted):
+                    yield self._called(lost[step.test])
+
+        for name in dict.fromkeys(earning_more(steps, reports)):
+            yield f"{name} is run more than once. The last run counts, but an earlier one earns more."
+        if is_from_otter(self._cells):
+            yield from late_checks(self._cells, self._source(work), lost)
+        elif (edited := self._steps(work, with_edits=True)) != steps:
+            for name in dict.fromkeys(earning_more(edited, self._reports(work, edited, runner))):
+                yield f"{name} earns more with the student's edits to locked cells or test cells, which do not count."
+        yield from skipped_command(self._cells, steps)
 
     def _explain(self, result: LessonResult, reports: Reports, work: Work) -> None:
         """Marks were lost. An error that the reference does not have may be why, and may be no fault of theirs."""
@@ -188,17 +243,32 @@ class CellTests:
             if report.raised and _FORBIDDEN.intersection(report.raised.kinds):
                 result.flag(f"The notebook may need a file or a right that it lacks in the sandbox: {report.raised}.")
                 break
+        if is_from_otter(self._cells) and any(each.fault and each.fault.kind == "timeout" for each in new.values()):
+            result.flag("A cell or a test ran out of time. Otter has no such limit, so the code may only be slow.")
         result.notes += [
             f"The answer cell {cell.id} did not run to its end."
             for cell in self._cells
             if cell.role == "answer" and (run := new.get(f"cell {cell.id} 1")) and _was_cut_short(run)
         ]
-        if not (result.score or result.flags) and _code(work, self._lesson) <= _code(self._starter_work, self._lesson):
+        if not (result.score or result.flags) and self._code(work) <= self._code(self._starter_work):
             result.status, result.notes = "not_attempted", []
             result.checks = [
                 CheckResult(each.function, each.id, each.title, "not_attempted", 0.0, each.max_score)
                 for each in result.checks
             ]
+
+    def _code(self, work: Work) -> set[str]:
+        ours = {cell.id for cell in self._cells if cell.is_the_courses}
+        cells = (cell for cell in cells_of(self._source(work)) if cell.id not in ours)
+        return {squeezed(cell.text) for cell in cells if not is_otters_own(cell.text)}
+
+
+def _is_all_or_nothing(cell: SourceCell) -> bool:
+    return bool(cell.otter and cell.otter.all_or_nothing)
+
+
+def _forfeited(check: CheckResult) -> CheckResult:
+    return CheckResult(check.function, check.id, check.title, "failed", 0.0, check.max_score, [_ALL_OR_NOTHING])
 
 
 def earned(report: TestReport, cell: SourceCell) -> float:
@@ -233,11 +303,9 @@ def _why_it_fails(report: TestReport) -> str:
     return f"the source notebook fails {where} {' '.join(report.message.split())[:200]}"
 
 
-def _code(work: Work, lesson: Lesson) -> set[str]:
-    return {"".join(cell.text.split()) for cell in cells_of(work.sources.get(lesson.module, ""))}
-
-
 @cache
 def _title(cell: SourceCell) -> str:
+    if cell.otter:
+        return f"passes {'' if cell.released == cell.source else 'hidden '}case {cell.id.rpartition('-')[2]}"
     docstring = ast.get_docstring(ast.Module(parse(cell.released).statements, [])) or ""
     return " ".join(docstring.split())[:200] or "passes this test cell"

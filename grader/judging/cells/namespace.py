@@ -22,7 +22,22 @@ _IDENTITY = "[str(getattr({0}, key, None)) for key in ('__module__', '__qualname
 _PLAIN = "{0} if isinstance({0}, (int, float, str)) else " + _IDENTITY
 
 
-class Namespace(dict[str, Any]):
+class _FetchingNames(dict[str, Any]):
+    """Global names, of which `__missing__` fetches some. They show in `dir()` and `globals().get` all the same."""
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        if not sys._getframe(1).f_code.co_filename.startswith("<"):  # A library, such as warnings, is looking.
+            return super().get(name, default)
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+
+class Namespace(_FetchingNames):
     def __init__(self, student: Student, origins: Origins) -> None:
         super().__init__(__name__="__main__", __builtins__=builtins, display=print, get_ipython=lambda: None)
         self._student = student
@@ -34,6 +49,8 @@ class Namespace(dict[str, Any]):
         self.stored: dict[str, str] = {}  # by this test cell: each name, and the import that bound it, if one did
         self._made: dict[str, tuple[Any, str]] = {}  # the course's own, with the code that made each
         self._importing = ""
+        self._last: TestCell | None = None
+        self._stars_run = 0
         self._store("__import_here__", self._import_here)
         self._store("__import_there__", self._import_there)
 
@@ -41,16 +58,23 @@ class Namespace(dict[str, Any]):
         super().__setitem__(name, value)
 
     def catch_up(self, test: TestCell) -> None:
-        """With what the cells since the last test have bound."""
+        """Take in what the cells above this test have bound. A student may have put the tests in another order."""
         self.stored = {}
-        for star in test.stars:
+        last, self._last = self._last, test
+        for star in test.stars[self._stars_run :]:
             names: dict[str, Any] = {}
             with suppress(Exception):
                 exec(star, names)
                 self.update({name: value for name, value in names.items() if name not in self._origin_of})
-        for name in test.rebound:
+        self._stars_run = max(self._stars_run, len(test.stars))
+        moved = {name: each for name, each in test.origins.items() if not last or last.origins.get(name) is not each}
+        for name in moved | test.rebound:
             self.pop(name, None)
-        self._origin_of |= test.rebound
+        self._origin_of |= moved | test.rebound
+        if not last or last.print_options != test.print_options:
+            for statement in test.print_options:
+                with suppress(Exception):
+                    exec(statement, self)
 
     def let_go(self, upcoming: TestCell | None) -> None:
         """Of what a test fetched. Data that both sides hold is compared at every turn.
@@ -113,7 +137,7 @@ class Namespace(dict[str, Any]):
             self._student.bind(name, value)
 
     def is_in_the_source(self, name: str) -> bool:
-        return name in self._origin_of or super().__contains__(name)
+        return name in self._origin_of or dict.__contains__(self, name)
 
     def patch(self, name: str, value: Any) -> None:
         """On both sides, whoever reads it."""
@@ -150,22 +174,29 @@ class Namespace(dict[str, Any]):
             self.pop(name, None)
             self._origin_of[name] = Origin("answer")
 
-    # For `"x" in dir()`, `globals()` and the like.
-
     def keys(self) -> Any:
         theirs = [name for name in self._ask("list(globals())") if isinstance(name, str)]
         return dict.fromkeys([*super().keys(), *theirs]).keys()
 
-    def __contains__(self, name: object) -> bool:
-        return name in self.keys()
 
-    def get(self, name: str, default: Any = None) -> Any:
-        if not sys._getframe(1).f_code.co_filename.startswith("<"):  # A library, such as warnings, is looking.
-            return super().get(name, default)
-        try:
-            return self[name]
-        except KeyError:
-            return default
+class CaseNames(_FetchingNames):
+    """The names of one of otter's cases. What it binds reaches neither the student's code nor another case."""
+
+    def __init__(self, names: Namespace) -> None:
+        super().__init__(__name__="__main__", __builtins__=builtins, __import_here__=lambda code: exec(code, self))
+        self._names = names
+
+    def __missing__(self, name: str) -> Any:
+        return self._names[name]
+
+    def __delitem__(self, name: str) -> None:
+        self.pop(name, None)
+
+    def keys(self) -> Any:
+        return dict.fromkeys([*super().keys(), *self._names.keys()]).keys()
+
+    def __iter__(self) -> Any:
+        return iter(self.keys())
 
 
 class _DataPickler(pickle.Pickler):

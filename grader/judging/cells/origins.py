@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.course.source_notebooks import SourceCell
+from grader.judging.cells.commands import translate_test
 from grader.source.ipython import cell_as_python
 from grader.source.libraries import is_installed
 from grader.source.names import ANY_NAME, Use, bound_by
@@ -18,6 +19,7 @@ from grader.source.parsing import lines_of, parse
 
 # Its state is what a test looks at, so the student's copy is the one that matters.
 _STATEFUL = re.compile(r"matplotlib\.pyplot|pylab|seaborn|turtle")
+_PRINT_OPTION = re.compile(r"(\w+)\.(set_printoptions\(|set_option\(.display|options\.display\.)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ class TestCell:
     cell: SourceCell
     python: str
     rebound: dict[str, Origin]  # by the cells since the previous test
-    stars: list[str]  # the `import *` statements among those
+    origins: dict[str, Origin]  # of all that the cells above it bind
+    stars: list[str]  # the `import *` statements among those cells
+    print_options: list[str]  # the statements among them that set how arrays and tables are shown
     visible: set[str]  # the names that it binds only where students can see
     read_later: set[str] = field(default_factory=set)  # by the source notebook's other cells
 
@@ -49,14 +53,18 @@ class Origins:
         self.shared: set[str] = set()  # what a student's functions may read or set while a test runs
         self.assigned: set[str] = set()  # and of those, what they may set
         rebound: dict[str, Origin] = {}
+        origins: dict[str, Origin] = {}
         stars: list[str] = []
+        options: list[str] = []
         for cell in (cell for cell in cells if cell.is_code):
+            if cell.role == "test":
+                python, origins = translate_test(cell.source).source, origins | rebound
+                visible = _bound_in_sight(python)
+                self.tests[cell.id] = TestCell(cell, python, rebound, origins, list(stars), list(options), visible)
+                rebound = {}
+                continue
             translated = cell_as_python(cell.source)
             python = "" if translated.magic and not translated.magic.runs_python else translated.source
-            if cell.role == "test":
-                self.tests[cell.id] = TestCell(cell, python, rebound, stars, _bound_in_sight(python))
-                rebound, stars = {}, []
-                continue
             lines, hidden = python.split("\n"), _lines_in(python, "SOLUTION")
             is_given = cell.role in ("given", "locked")
             for statement in parse(python).statements:
@@ -65,6 +73,9 @@ class Origins:
                 is_the_courses = is_given and not _touches(statement, hidden)
                 rebound |= self._origins(statement, is_answer, is_the_courses)
                 stars += [ast.unparse(statement)] if ANY_NAME in use.binds and self.is_ours(statement) else []
+                setting = _PRINT_OPTION.match(lines[statement.lineno - 1])
+                if setting and is_the_courses and (origins | rebound).get(setting[1], Origin("answer")).kind == "ours":
+                    options.append(ast.unparse(statement))
                 self.assigned |= _declared_global(statement)
                 self.shared |= use.reads_later | self.assigned
                 if isinstance(statement, ast.FunctionDef | ast.ClassDef):

@@ -4,10 +4,11 @@ from msgspec import Struct
 
 
 class Step(Struct, frozen=True, array_like=True):
-    key: str  # of its report; a test cell's is its id
+    key: str  # of its report; a test cell's is its id, unless another copy runs later
     code: str | None = None  # to run in the sandbox; None for a test cell
     filename: str = ""
     first_line: int = 1  # in that file
+    test: str = ""  # the id of a test cell
 
 
 class Run(Struct, frozen=True):

@@ -2,65 +2,47 @@
 
 import json
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from grader.course import Course
-from grader.course.files import Files, files_under, update_folder, within
-from grader.course.layout import MANIFEST
-from grader.course.source_notebooks import SourceCell, read_source_cells, released_notebook
+from grader.course.files import Files, files_under, within
+from grader.course.source_notebooks import SourceCell, parse_source_cells, read_source_cells
 from grader.course.text import read_text
 from grader.errors import UserError
+from grader.platforms.imported_course import Imported, lesson_table, quoted, require_free, shortened, write_course
 from grader.platforms.nbgrader import settings
-from grader.platforms.nbgrader.trying import Obstacles, try_out
+from grader.platforms.trial_run import Obstacles
 
-_RECORD = ".import.json"
 _MARKERS = {
     "ClearSolutions.{}_solution_delimeter": "SOLUTION",
     "ClearHiddenTests.{}_test_delimeter": "HIDDEN TESTS",
     "ClearMarkScheme.{}_mark_scheme_delimeter": "MARK SCHEME",
 }
 _IGNORED = ["*.pyc", "feedback"]  # with hidden files and caches, nbgrader's default
-_ASK_LENGTH = 400
-
-
-@dataclass(frozen=True)
-class Imported:
-    course: Course
-    remarks: list[str]
 
 
 def import_assignment(root: Path, assignment: str | None, target: Path) -> Imported:
     """Importing again updates the course, and leaves alone any file that was edited there."""
-    if target.exists() and (not target.is_dir() or (any(target.glob("[!.]*")) and not (target / _RECORD).exists())):
-        raise UserError(f"{target} is neither empty nor an earlier import. Choose another folder with --to.")
+    require_free(target)
     source = _Source(root, assignment)
-    with tempfile.TemporaryDirectory() as name:
-        draft = Path(name)
-        update_folder(draft, source.files(), _RECORD)
-        cells = {path.stem: read_source_cells(path) for path in sorted(draft.glob("solutions/*.ipynb"))}
-        remarks = [f"{stem}.ipynb has no points, so it is no lesson." for stem in cells if not _worth(cells[stem])]
-        cells = {stem: each for stem, each in cells.items() if _worth(each)}
-        if not cells:
-            raise UserError(f"No notebook in {source.folder} has a cell with points.")
-        (draft / MANIFEST).write_bytes(source.manifest(cells, {}))
-        obstacles, cautions = try_out(Course.load(draft))
-        files = files_under(draft, "*/**/*") | {MANIFEST: source.manifest(cells, obstacles)}
-        files |= {f"exercises/{path.name}": released_notebook(path) for path in draft.glob("solutions/*.ipynb")}
+    files = source.files()
+    notebooks = {Path(name): files[name] for name in sorted(files) if re.fullmatch(r"solutions/[^/]+\.ipynb", name)}
+    cells = {path.stem: parse_source_cells(data.decode(), path) for path, data in notebooks.items()}
+    remarks = [f"{stem}.ipynb has no points, so it is no lesson." for stem in cells if not _worth(cells[stem])]
+    cells = {stem: each for stem, each in cells.items() if _worth(each)}
+    if not cells:
+        raise UserError(f"No notebook in {source.folder} has a cell with points.")
+    obstacles, cautions = write_course(target, files, lambda obstacles: source.manifest(cells, obstacles))
     remarks += [
         f"{stem}: test cell {name} cannot be run in the sandbox, so it is a question to mark by hand: {why}"
         for (stem, name), why in obstacles.items()
     ]
     remarks += [
         f"{name} is the students' to edit, so it is in solutions/, and is not handed out." for name in source.edited
-    ]
-    remarks += [
-        f"{name} was edited in {target}, and is left as it is." for name in update_folder(target, files, _RECORD)
     ]
     return Imported(Course.load(target), remarks + cautions)
 
@@ -126,7 +108,7 @@ class _Source:
         return text
 
     def manifest(self, notebooks: Mapping[str, list[SourceCell]], obstacles: Obstacles) -> bytes:
-        lines = [f"id = {_quoted(self._name)}", f"title = {_quoted(self._name)}"]
+        lines = [f"id = {quoted(self._name)}", f"title = {quoted(self._name)}"]
         lines.append('provides = ["*"]  # nbgrader hands out every file of an assignment.')
         if due := settings.due_date(self._root, self._name):
             lines += ['timezone = "UTC"', f"due = {due}"]
@@ -148,24 +130,15 @@ def _read_notebook(path: Path) -> dict[str, Any]:
 
 
 def _lesson(stem: str, cells: list[SourceCell], obstacles: Obstacles) -> Iterator[str]:
-    headings = re.findall(r"(?m)^# +(.+)", "\n".join(cell.released for cell in cells if not cell.is_code))
-    yield from ("", "[[lessons]]", f"id = {_quoted(stem)}", f"title = {_quoted([*headings, stem][0].strip())}")
-    yield from (f"file = {_quoted(f'{stem}.ipynb')}", "", "[lessons.points]")
-    by_hand, prose = [], ""
+    points, by_hand, prose = {}, [], ""
     for cell in cells:
         if cell.role in ("given", "locked", "task") and not cell.is_code:
             prose = cell.released.strip()
         if why := obstacles.get((stem, cell.id)):
-            by_hand.append((cell, f"Mark by hand what test cell {cell.id} checks. It cannot be run here: {why}"))
+            ask = f"Mark by hand what test cell {cell.id} checks. It cannot be run here: {why}"
+            by_hand.append((cell.question_id, ask, cell.points))
         elif cell.points and cell.role == "test":
-            yield f"{_quoted(cell.id)} = {cell.points:g}"
+            points[cell.id] = cell.points
         elif cell.points:
-            by_hand.append((cell, prose if len(prose) <= _ASK_LENGTH else f"…{prose[-_ASK_LENGTH:]}"))
-    for cell, ask in by_hand:
-        yield from ("", "[[lessons.questions]]", f"id = {_quoted(cell.question_id)}")
-        yield from (f"ask = {_quoted(ask or f'See the cell {cell.id}.')}", f"points = {cell.points:g}")
-
-
-def _quoted(text: str) -> str:
-    """JSON's strings are TOML's."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "")
+            by_hand.append((cell.question_id, shortened(prose) or f"See the cell {cell.id}.", cell.points))
+    return lesson_table(stem, "\n".join(cell.released for cell in cells if not cell.is_code), points, by_hand)

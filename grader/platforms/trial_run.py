@@ -6,10 +6,10 @@ from contextlib import closing
 
 from grader.course import Course, Lesson
 from grader.errors import NoSandbox
-from grader.judging.cells.grading import CellTests, earned
+from grader.judging.cells.grading import CellTests
 from grader.judging.judge import Judge, Settings
 
-Obstacles = dict[tuple[str, str], str]  # why a test cell cannot be run, by its notebook's stem and its id
+Obstacles = dict[tuple[str, str], str]  # why a test cell or a question cannot be run, by notebook stem and name
 
 
 def try_out(course: Course) -> tuple[Obstacles, list[str]]:
@@ -33,14 +33,13 @@ def _judge(course: Course) -> Judge:
 
 
 def _cautions(lesson: Lesson, cells: CellTests, names: list[str]) -> Iterator[str]:
-    tests, starter = cells.tests, cells.starter
     kinds = {
-        "An untouched notebook earns marks from": [
-            name for name in names if name in starter and earned(starter[name], tests[name])
+        "An untouched notebook earns marks from": [name for name in names if cells.starter_earns(name)],
+        "A student's own == or < decides": [
+            name for name in names if any(cells.reference[cell.id].compared_by_child for cell in cells.shares(name))
         ],
-        "A student's own == or < decides": [name for name in names if cells.reference[name].compared_by_child],
         "A marker is misspelt, so students can read the hidden tests in": [
-            name for name in names if re.search(r"(?i)BEGIN +HIDDEN", tests[name].released)
+            name for name in names if any(re.search(r"(?i)BEGIN +HIDDEN", cell.released) for cell in cells.shares(name))
         ],
     }
     return (f"{lesson.id}: {what} {', '.join(found)}." for what, found in kinds.items() if found)
