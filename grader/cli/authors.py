@@ -39,23 +39,32 @@ def new(folder: Path | None, lesson_id: str | None, course_folder: Path | None) 
 
 
 @click.command("import")
-@click.argument("system", type=click.Choice(["nbgrader"], case_sensitive=False))
-@click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--assignment", metavar="NAME", help="Default: the only one that there is.")
+@click.argument("system", type=click.Choice(["nbgrader", "otter"], case_sensitive=False))
+@click.argument("folder", metavar="PATH", type=click.Path(path_type=Path))
+@click.option("--assignment", metavar="NAME", help="For nbgrader. Default: the only one that there is.")
 @click.option("--to", "target", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The new course.")
 def import_(system: str, folder: Path, assignment: str | None, target: Path) -> None:
-    """Make a course of an assignment in nbgrader's course FOLDER, with a lesson for each notebook."""
-    from grader.platforms.nbgrader.importing import import_assignment
+    """Make a course of an assignment, with a lesson for each notebook.
 
-    imported = import_assignment(folder, assignment, target)
+    For nbgrader, PATH is the course folder. For otter, it is the master notebook.
+    """
+    from grader.platforms.nbgrader.importing import import_assignment
+    from grader.platforms.otter.importing import import_master
+
+    if system == "otter":
+        if assignment:
+            raise UserError("An otter master notebook is one assignment, so leave out --assignment.")
+        imported, tests, submitted = import_master(folder, target), "tested questions", Path("SUBMISSIONS")
+    else:
+        imported, tests, submitted = import_assignment(folder, assignment, target), "test cells", folder / "submitted"
     for lesson in imported.course.lessons:
         by_hand = lesson.max_score - lesson.auto_score
         click.echo(
-            f"{lesson.id}: {lesson.auto_score:g} points from {len(lesson.points)} test cells"
+            f"{lesson.id}: {lesson.auto_score:g} points from {len(lesson.points)} {tests}"
             + (f", and {by_hand:g} from {len(lesson.asked)} written questions." if by_hand else ".")
         )
     click.echo("".join(f"{remark}\n" for remark in imported.remarks), nl=False)
-    click.echo(f"{target} holds the answers. Next: attnlab grade {folder / 'submitted'} --course {target}")
+    click.echo(f"{target} holds the answers. Next: attnlab grade {submitted} --course {target}")
 
 
 def require_verified(course: "Course", lessons: "Sequence[Lesson]") -> None:

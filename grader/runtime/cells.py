@@ -21,6 +21,7 @@ from msgspec import Struct
 
 from grader.protocol.cells import Answer, CellEnded, Drew, Question, RunCell, Source, Wrote
 from grader.protocol.messages import MAX_TEXT, PACKAGE, Load
+from grader.runtime import otter_checks  # noqa: F401 (A course's otter.py imports it, and a child cannot read it.)
 from grader.runtime.cell_names import names_defined, names_needed
 from grader.runtime.displays import Displays
 from grader.runtime.loader import Workspace

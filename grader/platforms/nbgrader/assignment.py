@@ -9,7 +9,7 @@ from grader.course import Course, Lesson
 from grader.course.files import Files, update_folder, whole_course, within
 from grader.course.markers import SOLUTION, with_markers
 from grader.course.provided import provided_files
-from grader.course.source_notebooks import TEXT_STUB
+from grader.course.source_notebooks import TEXT_STUB, is_from_otter, source_cells
 from grader.course.starters import question_text, starter_of
 from grader.course.text import read_text
 from grader.errors import UserError
@@ -37,6 +37,9 @@ def export_assignment(course: Course, lessons: Sequence[Lesson], root: Path, ass
     """Returns the files that someone has edited since the last export, which are left as they are."""
     if not re.fullmatch(r"\w[^/\\+]*", assignment):
         raise UserError(f"nbgrader cannot call an assignment {assignment!r}. Choose a name with --assignment.")
+    for lesson in lessons:
+        if lesson.is_notebook and is_from_otter(source_cells(course, lesson)):
+            raise UserError(f"{lesson.id} was imported from otter, and nbgrader would hand out its solutions.")
     record = f"{COURSES}/{assignment}.json"
     if any((root / "source" / assignment).glob("*.ipynb")) and not (root / record).exists():
         raise UserError(f"{root} has an assignment {assignment!r} of its own. Choose another name with --assignment.")

@@ -1,0 +1,1 @@
+"""Imports an assignment that was written for otter-grader."""
