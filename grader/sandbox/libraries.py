@@ -13,7 +13,7 @@ from grader.course.text import read_text
 # These are slow to import, and survive a fork.
 _WORTH_IT = (
     "torch|numpy|scipy|pandas|matplotlib|mpl_toolkits|sklearn|skimage|sympy|networkx|seaborn|plotnine|statsmodels|nltk|"
-    "PIL|IPython|ipywidgets"
+    "PIL|IPython|ipywidgets|datascience"
 )
 _IMPORT = re.compile(rf"""(?m)(?:^|["; \t])(?:import|from) +((?:{_WORTH_IT})\b[\w.]*)(?: +import +(\w+))?""")
 _ON_FIRST_USE = re.compile(r"\b(?:np|numpy)\.(testing|random|fft|polynomial)\b")
