@@ -120,12 +120,19 @@ def test_an_answer_typed_into_a_test_cell_is_flagged(result_of):
     assert (result.score, ["edits" in flag for flag in result.flags]) == (7, [True])
 
 
-def test_a_students_command_is_flagged_only_if_it_may_have_cost_marks(result_of):
-    needs, harmless = (
-        result_of([FIRST[0], cell(command), FIRST[2], *SECOND, *THIRD])
-        for command in ("%store -r result", "!pip install numpy\n%timeit sum(data)")
-    )
-    assert (["%store" in flag for flag in needs.flags], harmless.flags) == ([True], [])
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("%store -r result", "%store"),
+        ("lines = !echo 6\nresult = int(lines[0])", "lines = !echo"),
+        ("result = _", "feature of IPython"),
+        ("import asyncio\nresult = await asyncio.sleep(0, 6)", "feature of IPython"),
+        ("!pip install numpy\n%timeit sum(data)", None),
+    ],
+)
+def test_what_only_ipython_can_run_is_flagged_if_it_may_have_cost_marks(result_of, code, said):
+    result = result_of([FIRST[0], cell(code), FIRST[2], *SECOND, *THIRD])
+    assert (result.score, [said in flag for flag in result.flags]) == (7, [True] if said else [])
 
 
 def test_a_timed_assertion_tells_right_from_wrong(result_of):

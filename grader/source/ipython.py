@@ -24,7 +24,7 @@ _SHELL_CALL = re.compile(r"([ \t]*+)(?>([^#'\"\n]*?)(?=get_ipython\(\)\.))(get_i
 _MAY_BE_SPECIAL = re.compile(r"(?m)^[ \t]*+[%!?,;/]|=[ \t]*+[%!]|\?[ \t]*+$")
 _MAY_HAVE_PROMPTS = re.compile(r"(?m)^[ \t]*+(>>>|In \[|\.\.\.+:)")
 _INDENTED = re.compile(r"(?:[ \t]*+\n)*+[ \t]")
-_SKIPPED = re.compile(r"(?m)^[ \t]*+(?:pass|from \w++ import \*)  # ([%!].*)")
+_SKIPPED = re.compile(r"(?m)^[ \t]*+(?:pass|from \w++ import \*)  # ((?:[^=\n]*+= ?)?[%!].*)")
 _SLOWNESS = 4  # of IPython's tokenizer, against Python's parser
 _AT_ONE_GO = 100_000  # characters to read
 Spend = Callable[[int], None]  # is told how many characters are about to be read, and may refuse
@@ -166,7 +166,7 @@ def _as_plain(indent: str, target: str, call: str, spend: Spend) -> str | None:
             cell = cell_as_python(f"%%{name} {options}\n{body}", spend)
             return as_skipped(f"%%{name}") + f"\n{body}".replace("\n", "\n# ") if cell.magic else cell.source
     shown = ("%" if method == "run_line_magic" else "!") + " ".join(words)
-    return indent + as_skipped(shown)
+    return indent + as_skipped(target + shown)
 
 
 def as_skipped(command: str) -> str:

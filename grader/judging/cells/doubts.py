@@ -10,10 +10,24 @@ from grader.course.source_notebooks import SourceCell, cases_by_question
 from grader.judging.cells.commands import commands_that_may_matter
 from grader.judging.cells.otter_order import unchecked
 from grader.judging.cells.records import Step
+from grader.judging.plain.records import Reports
 from grader.source.assignment_cells import cells_of
 from grader.source.ipython import cell_as_python
 from grader.source.names import bound_by, changed_by
 from grader.source.parsing import parse
+
+# The errors of a cell that uses the history of inputs and outputs, `await` at its top level, or the shell object.
+_NEEDS_A_KERNEL = re.compile(
+    r"name '(_{1,3}|_i?\d+|In|Out)' is not defined|'(await|async \w+)' outside|"
+    r"'NoneType' object has no attribute '(magic|system|run_\w+|user_ns|config|kernel)'"
+)
+
+
+def kernel_feature(reports: Reports) -> Iterator[str]:
+    """Name the first error that the cell would not have had under IPython."""
+    errors = [str(each.raised) for each in reports.values() if each.raised and _NEEDS_A_KERNEL.search(str(each.raised))]
+    for error in errors[:1]:
+        yield f"The notebook may need a feature of IPython that grading lacks: {error[:200]}."
 
 
 def skipped_command(source: Sequence[SourceCell], steps: Sequence[Step]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from grader.course.source_notebooks import (
     released_notebook,
 )
 from grader.judging.cells.commands import translate_test
-from grader.judging.cells.doubts import late_checks, skipped_command
+from grader.judging.cells.doubts import kernel_feature, late_checks, skipped_command
 from grader.judging.cells.records import GIVEN, LEND, VISIBLE, Run, Step
 from grader.judging.cells.steps import Planner
 from grader.judging.plain import marking
@@ -243,6 +243,8 @@ class CellTests:
             if report.raised and _FORBIDDEN.intersection(report.raised.kinds):
                 result.flag(f"The notebook may need a file or a right that it lacks in the sandbox: {report.raised}.")
                 break
+        for doubt in kernel_feature(new):
+            result.flag(doubt)
         if is_from_otter(self._cells) and any(each.fault and each.fault.kind == "timeout" for each in new.values()):
             result.flag("A cell or a test ran out of time. Otter has no such limit, so the code may only be slow.")
         result.notes += [
