@@ -147,6 +147,11 @@ def test_an_untouched_notebook_is_not_attempted(result_of):
     assert (result.status, result.flags) == ("not_attempted", [])
 
 
+def test_a_tested_file_that_was_not_handed_in_is_flagged(result_of):
+    result = result_of([], files={"hw.ipynb": notebook(otters_notebook())})
+    assert (lost(result), result.status) == ({"rows": 1}, "flagged")
+
+
 def test_a_check_that_comes_too_late_is_flagged(result_of):
     cells = otters_notebook()
     for page, said in (([*cells[:8], *cells[9:]], "never checks thirds"), ([*cells, cells[8]], "more than once")):

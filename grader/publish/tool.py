@@ -41,16 +41,18 @@ def _distributions() -> dict[str, list[str]]:
     return dict(metadata.packages_distributions())
 
 
-def _imported_by(code: Iterable[str]) -> set[str]:
-    """The installed distributions that hold what it imports."""
-    modules = {word for text in code for word in imported_words(text)} - sys.stdlib_module_names - {"grader"}
+def _imported_by(code: Iterable[str], provided: Iterable[str] = ()) -> set[str]:
+    """The installed distributions that hold what it imports, but for the modules that the course provides."""
+    modules = {word for text in code for word in imported_words(text)} - sys.stdlib_module_names
+    modules -= {"grader", *provided}
     return {name_in(name) for module in modules for name in _distributions().get(module, ())}
 
 
 def course_requirements(course: Course) -> list[str]:
     """The libraries that it lists, and those that its references, checks and helpers import."""
     ours = {name_in(line): line for line in our_requirements()}
-    imported = _imported_by([*course_code(course), *provided_modules(course).values()])
+    provided = provided_modules(course)
+    imported = _imported_by([*course_code(course), *provided.values()], provided)
     return _each_once([*course.manifest.libraries, *(ours.get(name, name) for name in sorted(imported))])
 
 
