@@ -5,21 +5,31 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.course import Course
+from grader.course.projects import changed_answers
 from grader.course.starters import starter_of
 from grader.course.text import read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.judging.cells.grading import notebook_sources
-from grader.source.records import Submission
+from grader.source.projects import project_sources
+from grader.source.records import Handed, Submission
 
 
 def reference(course: Course) -> Submission:
-    scripts = {each.module: read_text(course.reference(each)) for each in course.lessons if not each.is_notebook}
-    return Submission("reference", scripts | _notebooks(course, solved=True))
+    scripts = {each.module: read_text(course.reference(each)) for each in course.lessons if each.is_script}
+    return _with_projects(course, Submission("reference", scripts | _notebooks(course, solved=True)), solved=True)
 
 
 def starters(course: Course) -> Submission:
-    scripts = {each.module: starter_of(course, each) for each in course.lessons if not each.is_notebook}
-    return Submission("starters", scripts | _notebooks(course, solved=False))
+    scripts = {each.module: starter_of(course, each) for each in course.lessons if each.is_script}
+    return _with_projects(course, Submission("starters", scripts | _notebooks(course, solved=False)), solved=False)
+
+
+def _with_projects(course: Course, submission: Submission, solved: bool) -> Submission:
+    for lesson in (each for each in course.lessons if each.is_project):
+        files = changed_answers(course, lesson, course.reference(lesson)) if solved else {}
+        submission.sources |= project_sources(course, lesson, files)
+        submission.lessons[lesson.id] = Handed(files=files, begun=bool(files))
+    return submission
 
 
 def _notebooks(course: Course, solved: bool) -> dict[str, str]:

@@ -12,15 +12,20 @@ from grader.course import Course, Lesson
 from grader.course.files import write_file
 from grader.course.hints import read_hints
 from grader.course.manifest import TESTS
+from grader.course.packing import archived
+from grader.course.projects import changed_answers, has_hidden_tests
 from grader.course.starters import starter_of
 from grader.course.text import read_text
 from grader.diagnosis.catalogue import Catalogue, Cost, KnownMistake
 from grader.errors import NoSandbox, UserError
 from grader.judging.judge import Judge, Settings
-from grader.judging.plain.marking import decided_by_child, unsupported_tests
+from grader.judging.plain.marking import ABOUT_TOGETHER, counted, decided_by_child, unsupported_tests
 from grader.judging.suite import advice
 from grader.results import LessonResult
 from grader.sandbox import Sandbox
+from grader.source.choosing import read_work
+from grader.source.files import from_texts
+from grader.source.imports import modules_reached
 from grader.source.records import Submission
 from grader.workers.jobs import close_judge, warm_judge
 from grader.workers.local import default_jobs
@@ -36,6 +41,7 @@ class Verification:
     hidden_only: list[str] = field(default_factory=list)  # known mistakes that a self-check does not catch
     stale_starters: list[str] = field(default_factory=list)  # no bar to a release, which makes its own
     decided_by_child: list[str] = field(default_factory=list)  # tests that go by the student's own `==` or `<`
+    remarks: list[str] = field(default_factory=list)
     entries: int = 0
     right_answers: int = 0
     gpu: str | None = None
@@ -44,7 +50,7 @@ class Verification:
 def update_generated_files(course: Course, lessons: Sequence[Lesson]) -> None:
     """Writes the starters, and the public checks' answers, from the reference."""
     with closing(Judge(Settings(course, "cpu", trusted=True, hidden=False))) as judge:
-        for lesson in lessons:
+        for lesson in (each for each in lessons if not each.is_project):
             write_file(course.exercise(lesson), starter_of(course, lesson).encode())
             judge.suite.record(lesson)
 
@@ -68,15 +74,16 @@ def verify(
         is_wanted = (path := course.exercise(lesson)).is_file() or course.public_checks(lesson).is_file()
         if is_wanted and not (path.is_file() and read_text(path) == starter_of(course, lesson)):
             report.stale_starters.append(lesson.file)
-    if settings.trusted and any(lesson.shared_points for lesson in lessons) and _can_confine(settings):
-        settings = replace(settings, trusted=False)  # A test may need what the sandbox forbids.
+    if settings.trusted and _can_confine(settings):
+        settings = replace(settings, trusted=False)  # A check may need what the sandbox forbids.
     # A worker takes a whole lesson, so that each mistake is run once. The last lessons tend to take longest.
     jobs = [(replace(settings, hidden=hidden), lesson) for hidden in (True, False) for lesson in reversed(lessons)]
-    jobs = [(each, lesson) for each, lesson in jobs if each.hidden or course.public_checks(lesson).is_file()]
+    jobs = [(each, lesson) for each, lesson in jobs if each.hidden or _has_public_checks(course, lesson)]
     for done, part in enumerate(_in_workers(jobs, min(workers or default_jobs(), len(lessons))), 1):
         report.problems += part.problems
         report.hidden_only += part.hidden_only
         report.decided_by_child += part.decided_by_child
+        report.remarks += [each for each in part.remarks if each not in report.remarks]
         report.entries += part.entries
         report.right_answers += part.right_answers
         report.gpu = part.gpu
@@ -84,6 +91,17 @@ def verify(
     report.problems = sorted(set(report.problems))
     report.hidden_only.sort()
     return report
+
+
+def _has_public_checks(course: Course, lesson: Lesson) -> bool:
+    """A project's differ from its hidden ones only if it has hidden tests."""
+    return has_hidden_tests(course, lesson) if lesson.is_project else course.public_checks(lesson).is_file()
+
+
+def _as_handed_in(course: Course, lesson: Lesson, work: Submission) -> Submission:
+    """Take a script through the reading that a student's files get."""
+    files = from_texts(archived(modules_reached(lesson.module, work.sources)))
+    return read_work(work.id, files, course) if lesson.is_script else work
 
 
 def _can_confine(settings: Settings) -> bool:
@@ -107,11 +125,15 @@ def _verify_lesson(settings: Settings, lesson: Lesson) -> Verification:
     """Under the hidden checks or the public ones. Only the first counts what was tried."""
     judge = warm_judge(settings)
     report = Verification(gpu=judge.gpu)
-    if not (settings.hidden or settings.course.public_checks(lesson).is_file()):
-        return report
     try:
-        if unsupported := unsupported_tests(judge.suite.tests.reference(lesson)):
-            return Verification([f"{lesson.id}, {_checks(judge)}: {each}" for each in unsupported], gpu=judge.gpu)
+        if unsupported := unsupported_tests(judge.suite.tests.reference(lesson), lesson.run == "together"):
+            problems = [f"{lesson.id}, {_checks(judge)}: {each}" for each in unsupported]
+            return Verification(problems, remarks=[ABOUT_TOGETHER] * (lesson.run == "isolated"), gpu=judge.gpu)
+        if audit := judge.suite.tests.audit(lesson):
+            tests = len(counted(judge.suite.tests.reference(lesson)))
+            report.remarks.append(
+                f"{lesson.id}: {len(audit.covered())} of its {tests} tests are replayed in isolation."
+            )
         report.decided_by_child = [
             f"{lesson.id} {key}" for key in decided_by_child(judge.suite.tests.reference(lesson))
         ]
@@ -126,10 +148,12 @@ def _verify_lesson(settings: Settings, lesson: Lesson) -> Verification:
 def _try_right_answers(judge: Judge, lesson: Lesson, report: Verification) -> None:
     course = judge.suite.course
     starters = samples.starters(course)
+    if lesson.is_project and not changed_answers(course, lesson, course.reference(lesson)):
+        raise UserError(f"the answers in solutions/{lesson.file} are the same as those in exercises/{lesson.file}.")
     # Importing names the test cells that an untouched notebook passes, and they are nbgrader's marks all the same.
     for work in (samples.reference(course), *samples.styles(course), *[starters] * (not lesson.is_notebook)):
         if lesson.module in work.sources:
-            result = judge.grade(work, [lesson]).lessons[lesson.id]
+            result = judge.grade(_as_handed_in(course, lesson, work), [lesson]).lessons[lesson.id]
             report.right_answers += work is not starters
             if problem := _not_unattempted(result) if work is starters else _not_right(result):
                 report.problems.append(f"{work.id}, {lesson.id}, {_checks(judge)}: {problem}.")
@@ -139,7 +163,8 @@ def _try_right_answers(judge: Judge, lesson: Lesson, report: Verification) -> No
 
 def _explain_reference(judge: Judge, lesson: Lesson, result: LessonResult) -> Iterator[str]:
     """Why it fails a claim, or why a claim could not fail."""
-    subjects, source = judge.suite.subjects(lesson.id), read_text(judge.suite.course.reference(lesson))
+    subjects = judge.suite.subjects(lesson.id)
+    source = read_text(judge.suite.course.reference(lesson)) if subjects else ""
     for check in result.distinct_failures() if judge.suite.hidden else ():
         if check.function in subjects and (seen := check.evidence):
             subject = subjects[check.function]

@@ -12,6 +12,7 @@ from grader.errors import UserError
 
 if TYPE_CHECKING:
     from grader.course import Course, Lesson
+    from grader.platforms.imported_course import Imported
 
 
 @click.command()
@@ -38,25 +39,61 @@ def new(folder: Path | None, lesson_id: str | None, course_folder: Path | None) 
     click.echo(f"Edit those, and then run: {f'cd {root} && ' * is_new}attnlab verify")
 
 
-@click.command("import")
-@click.argument("system", type=click.Choice(["nbgrader", "otter"], case_sensitive=False))
-@click.argument("folder", metavar="PATH", type=click.Path(path_type=Path))
-@click.option("--assignment", metavar="NAME", help="For nbgrader. Default: the only one that there is.")
-@click.option("--to", "target", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The new course.")
-def import_(system: str, folder: Path, assignment: str | None, target: Path) -> None:
-    """Make a course of an assignment, with a lesson for each notebook.
+_target_option = click.option(
+    "--to", "target", type=click.Path(path_type=Path), required=True, metavar="DIR", help="The new course."
+)
 
-    For nbgrader, PATH is the course folder. For otter, it is the master notebook.
-    """
+
+@click.group("import", context_settings={"token_normalize_func": str.lower})
+def import_() -> None:
+    """Make a course of a repository with a pytest suite, or of an nbgrader or otter assignment."""
+
+
+@import_.command("pytest")
+@click.argument("repository", metavar="REPO", type=click.Path(path_type=Path))
+@click.option(
+    "--answers",
+    multiple=True,
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A file or folder in REPO that students write. Repeat it for several.",
+)
+@click.option("--starter", metavar="REPO", type=click.Path(path_type=Path), help="As students get it. Default: stubs.")
+@click.option("--together", is_flag=True, help="Run the tests in the sandbox with the code, and not apart from it.")
+@_target_option
+def import_pytest(
+    repository: Path, answers: tuple[Path, ...], starter: Path | None, together: bool, target: Path
+) -> None:
+    """Make a course of the solved repository REPO: one lesson, with a point for each test."""
+    from grader.authoring.importing_pytest import import_repository
+
+    imported = import_repository(repository, answers, starter, together, target)
+    click.echo("\n".join([f"project: {imported.tests} points, one for each test.", *imported.remarks]))
+    click.echo(f"{target} holds the answers. Next: attnlab verify --course {target}")
+
+
+@import_.command("nbgrader")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--assignment", metavar="NAME", help="Default: the only one that there is.")
+@_target_option
+def import_nbgrader(folder: Path, assignment: str | None, target: Path) -> None:
+    """Make a course of an assignment in nbgrader's course FOLDER, with a lesson for each notebook."""
     from grader.platforms.nbgrader.importing import import_assignment
+
+    _describe_import(import_assignment(folder, assignment, target), "test cells", folder / "submitted", target)
+
+
+@import_.command("otter")
+@click.argument("master", metavar="NOTEBOOK", type=click.Path(path_type=Path))
+@_target_option
+def import_otter(master: Path, target: Path) -> None:
+    """Make a course of an otter master NOTEBOOK, with one lesson."""
     from grader.platforms.otter.importing import import_master
 
-    if system == "otter":
-        if assignment:
-            raise UserError("An otter master notebook is one assignment, so leave out --assignment.")
-        imported, tests, submitted = import_master(folder, target), "tested questions", Path("SUBMISSIONS")
-    else:
-        imported, tests, submitted = import_assignment(folder, assignment, target), "test cells", folder / "submitted"
+    _describe_import(import_master(master, target), "tested questions", Path("SUBMISSIONS"), target)
+
+
+def _describe_import(imported: "Imported", tests: str, submitted: Path, target: Path) -> None:
     for lesson in imported.course.lessons:
         by_hand = lesson.max_score - lesson.auto_score
         click.echo(
@@ -82,7 +119,7 @@ def require_verified(course: "Course", lessons: "Sequence[Lesson]") -> None:
             report = run(Settings(course, "cpu", trusted=True), changed, None, advance)
         if report.problems:
             refusal = "The course does not verify, so nothing was written. To try it again, run: attnlab verify"
-            raise UserError("\n  ".join([refusal, *report.problems]))
+            raise UserError("\n  ".join([refusal, *report.problems, *report.remarks]))
         verified.remember(course, changed)
 
 
@@ -105,7 +142,7 @@ def verify(
     from grader.course import find_course
     from grader.diagnosis.catalogue import Catalogue
     from grader.judging.judge import Settings
-    from grader.sandbox.libraries import uses_torch
+    from grader.sandbox.libraries import has_gpu_checks
     from grader.student import terminal
     from grader.student.devices import device_line
 
@@ -121,7 +158,7 @@ def verify(
     click.echo(f"Tried {right}, the starters and {report.entries} known mistakes.")
     if unplaced := Catalogue(course).unplaced:
         click.echo(f"Left out the known mistakes of {', '.join(sorted(unplaced))}, which no lesson grades.")
-    if uses_torch(course):
+    if has_gpu_checks(course):
         click.echo(device_line({report.gpu}))
     if report.entries:
         click.echo(f"\nPass the self-check, but fail the hidden checks ({len(report.hidden_only)}):")
@@ -131,6 +168,7 @@ def verify(
             f"Decided by the student's own ==, < or `in` ({len(report.decided_by_child)}); attributes are surer:"
         )
         click.echo("".join(f"  {name}\n" for name in sorted(report.decided_by_child)))
+    click.echo("".join(f"{remark}\n" for remark in report.remarks), nl=False)
     if not report.problems:
         verified.remember(course, lessons, in_course=update)
     report.problems += [f"exercises/{name} is not the current starter: see --update." for name in report.stale_starters]

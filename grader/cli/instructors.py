@@ -131,7 +131,7 @@ def _report(console: "Console", run: "GradingRun", named: list[str] | None, had_
         click.echo(msgspec.json.encode({"course": book.course.manifest.id, "device": device, "students": students}))
     present = {each.number for each in table.students} - table.absent
     how = "unconfined" if run.trusted else "in the sandbox"
-    devices = [device_line(summary.gpus)] if book.uses_torch else []
+    devices = [device_line(summary.gpus)] if book.has_gpu_checks else []
     console.print(f"Graded {len(run.graded & present)} {how}; {len(present - run.graded)} unchanged.", *devices)
     classroom.show_class(console, summary)
     classroom.show_list(console, "Marks that moved", unlisted_changes(book), limit=None)

@@ -119,39 +119,55 @@ def restore(lesson_name: str | None, course_folder: Path | None) -> None:
 def submit(
     target: Path, server: str | None, token: str | None, lesson_names: tuple[str, ...], course_folder: Path | None
 ) -> None:
-    """Check your work, and pack it into one zip to hand in. Unfinished work may be handed in too."""
+    """Check your work, and pack it into one zip to hand in. Unfinished work may be handed in too.
+
+    With --server, in a git clone that is no course's folder, it hands in the files that git tracks.
+    """
     from grader.course import find_course
+    from grader.course.files import within
+    from grader.course.layout import nearest_root
     from grader.course.packing import pack
     from grader.source.libraries import library_warnings
     from grader.source.work import Work
     from grader.source.written import unanswered
     from grader.student import terminal, whereabouts
+    from grader.student.repositories import clone_around, data_files, project_files
+    from grader.student.sending import send_clone, send_work
 
+    def secret() -> str:
+        return token or str(click.prompt(f"Your token, from {str(server).rstrip('/')}/account", hide_input=True))
+
+    if server and not (course_folder or nearest_root(Path.cwd())) and (clone := clone_around(Path.cwd())):
+        if len(lesson_names) > 1:
+            raise UserError("A repository is the work for one lesson, so give --lesson once.")
+        for line in send_clone(server, secret(), clone, lesson_names[0] if lesson_names else "project"):
+            click.echo(line)
+        return
     course = find_course(course_folder)
     work = Work.in_folder(course, course.exercises)
     strays = whereabouts.find_strays(course, work, course.select(lesson_names))
     if server:
-        from grader.student.sending import send_work
-
         _warn([f"{each.describe(course)} {_LEFT_OUT}" for each in strays])
-        token = token or click.prompt(f"Your token, from {server.rstrip('/')}/account", hide_input=True)
-        for line in send_work(server, str(token), course, work, lesson_names):
+        for line in send_work(server, secret(), course, work, lesson_names):
             click.echo(line)
         return
     if lesson_names:
         raise UserError("--lesson goes with --server. A zip always holds all your work.")
-    present = [lesson for lesson in course.lessons if lesson.module in work.sources]
+    present = [lesson for lesson in course.lessons if lesson.module in work.sources and not lesson.is_project]
+    files = {name: data for lesson in present for name, data in data_files(course, work, lesson).items()}
+    for lesson in (each for each in course.lessons if each.is_project):
+        files |= within(lesson.stem, project_files(course, lesson).files)
     sources = {each.module.name: each.module.source for lesson in present for each in work.reachable(lesson.module)}
     # What lies outside the course's folder may be anybody's.
     also = sorted({each.path for each in strays if each.path.is_relative_to(course.root)})
-    pack(course, sources, target, {}, also)  # First, so that code which crashes the self-check can still be handed in.
+    pack(course, sources, target, {}, also, files)  # First, in case the code crashes the self-check.
     click.echo(f"Wrote {target}. Checking what is in it…")
 
     from grader.student.selfcheck import SelfCheck
 
     grading = SelfCheck(course).grading(work)
     results = [(lesson, grading.result(lesson)) for lesson in course.lessons]
-    pack(course, sources, target, {lesson.id: _passed(result) for lesson, result in results}, also)
+    pack(course, sources, target, {lesson.id: _passed(result) for lesson, result in results}, also, files)
     terminal.show_progress(terminal.make_console(), results)
     left = sum(len(terminal.unfinished(lesson, result)) for lesson, result in terminal.outstanding(results))
     if left:

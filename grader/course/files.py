@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from fnmatch import fnmatch
 from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 from grader.course.layout import MANIFEST, Course
 from grader.errors import UserError
 
+T = TypeVar("T")
 Files = dict[str, bytes]  # by relative path, with forward slashes
 
 
@@ -34,7 +36,7 @@ def whole_course(course: Course) -> Files:
     return {name: path.read_bytes() for name, path in course_paths(course.root).items()}
 
 
-def within(folder: str, files: Files) -> Files:
+def within(folder: str, files: Mapping[str, T]) -> dict[str, T]:
     return {f"{folder}/{name}": data for name, data in files.items()}
 
 

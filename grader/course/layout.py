@@ -26,6 +26,11 @@ class Course:
             raise UserError(f"{root} is not a course: it has no {MANIFEST}.")
         course = cls(root.resolve(), read_toml(root / MANIFEST, Manifest))
         for number, lesson in enumerate(course.lessons, 1):
+            if lesson.is_project and course.solutions.is_dir() and not course._has_both_folders(lesson):
+                raise UserError(
+                    f"{root / MANIFEST} has a mistake:\n  lessons[{number}].files: the repository as students get it "
+                    f"belongs in exercises/{lesson.file}, and its answers in solutions/{lesson.file}"
+                )
             if (places := course._places_of_checks(lesson)) and not any(path.is_file() for path in places):
                 raise UserError(
                     f"{root / MANIFEST} has a mistake:\n  lessons[{number}].file: {lesson.file!r} has no "
@@ -33,9 +38,12 @@ class Course:
                 )
         return course
 
+    def _has_both_folders(self, lesson: Lesson) -> bool:
+        return self.exercise(lesson).is_dir() and self.reference(lesson).is_dir()
+
     def _places_of_checks(self, lesson: Lesson) -> list[Path]:
         """One of these must exist. A student's copy has only the self-check, which a lesson may go without."""
-        if not (self.solutions.is_dir() and lesson.auto_score):
+        if lesson.is_project or not (self.solutions.is_dir() and lesson.auto_score):
             return []
         if lesson.is_notebook:
             return [self.reference(lesson)]
@@ -72,7 +80,7 @@ class Course:
 
     def has_self_check(self, lesson: Lesson) -> bool:
         """Say whether a student has anything to check a lesson against. A notebook has its visible test cells."""
-        return lesson.is_notebook or self.public_checks(lesson).is_file()
+        return not lesson.is_script or self.public_checks(lesson).is_file()
 
     def public_checks(self, lesson: Lesson) -> Path:
         return self.exercises / "checks" / f"test_{lesson.module}.py"

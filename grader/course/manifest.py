@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Literal, Self
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -60,6 +61,7 @@ class Limits(Table):
     wall_seconds: PositiveFloat = 60
     memory_mb: Annotated[int, Field(ge=256)] = 2048
     file_kb: PositiveInt = 1024
+    data_mb: PositiveInt = 20  # for all of a student's data files, or all their files in a project
 
     @model_validator(mode="after")
     def _backstop_comes_second(self) -> Self:
@@ -111,10 +113,23 @@ def _kind_of_points(value: object) -> str:
     return "[table]" if isinstance(value, dict) else "[number]"
 
 
+def _within_repository(text: str) -> str:
+    path = PurePosixPath(text.replace("\\", "/"))
+    if path.is_absolute() or not path.parts or any(part.startswith(".") for part in path.parts):
+        raise ValueError(f"{text!r} should be a file or folder within the repository, like 'src/engine.py'")
+    return str(path)
+
+
 class Lesson(Table):
     id: str
     title: str
-    file: Annotated[str, _written_like(r"[A-Za-z_]\w*\.py|[^/\\.][^/\\]*\.ipynb", "first_steps.py")]
+    # A project has `files` in its place. This is then its folder, with a slash at the end.
+    file: Annotated[str, _written_like(r"[A-Za-z_]\w*\.py|[^/\\.][^/\\]*\.ipynb|\w[\w.-]*/", "first_steps.py")]
+    files: list[Annotated[str, AfterValidator(_within_repository)]] = Field(default_factory=list)
+    run: Literal["isolated", "together"] = "isolated"  # where its plain tests run: apart from the code, or with it
+    tests: list[Annotated[str, AfterValidator(_within_repository)]] = Field(default_factory=list)  # given to pytest
+    left_out: list[str] = Field(default_factory=list)  # a project's tests that are not run, by their names
+    limits: Limits | None = None  # Each key here comes before the course's.
     worth: Annotated[
         Annotated[dict[str, PositiveFloat], Tag("[table]")] | Annotated[PositiveFloat, Tag("[number]")],
         Discriminator(_kind_of_points),
@@ -133,6 +148,22 @@ class Lesson(Table):
         default_factory=list
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_folder(cls, table: Any) -> Any:
+        is_project = isinstance(table, dict) and "files" in table and "file" not in table
+        return table | {"file": f"{table.get('id')}/"} if is_project else table
+
+    @property
+    def is_project(self) -> bool:
+        """Its work is a set of files in a repository: see `grader.course.projects`."""
+        return self.file.endswith("/")
+
+    @property
+    def is_script(self) -> bool:
+        """Its work is one Python file."""
+        return self.file.endswith(".py")
+
     @property
     def is_notebook(self) -> bool:
         """Its reference is an nbgrader source notebook, and its checks are the test cells there."""
@@ -147,7 +178,7 @@ class Lesson(Table):
 
     @property
     def stem(self) -> str:
-        return self.file.rpartition(".")[0]
+        return self.file[:-1] if self.is_project else self.file.rpartition(".")[0]
 
     @property
     def module(self) -> str:
@@ -188,6 +219,14 @@ class Lesson(Table):
             raise KeyMistake("id", f"{self.id!r} should be written like 'week-1'")
         if self.is_notebook and not isinstance(self.worth, dict):
             raise KeyMistake("points", "a notebook's points are given for each test cell, as { cell_id = 2 }")
+        if self.is_project != bool(self.files):
+            raise KeyMistake("files", "give either `file`, or `files` with at least one path")
+        if self.is_project and self.stem in ("checks", "hints", "mistakes", "styles", "verified"):
+            raise KeyMistake("id", f"a project's folder has its id, and {self.id!r} is taken")
+        if (self.tests or self.left_out) and not self.is_project:
+            raise KeyMistake("tests" if self.tests else "left_out", "only a lesson with `files` can have this")
+        if self.is_project or self.run == "together":
+            self._require_only_plain_tests()
         if not self.max_score:
             raise KeyMistake("points", "give a number, or points for at least one function")
         for name in () if self.is_notebook else self.points:
@@ -197,6 +236,15 @@ class Lesson(Table):
             if count > 1:
                 raise KeyMistake("questions", f"two have the id {name!r}")
         return self
+
+    def _require_only_plain_tests(self) -> None:
+        kind = "a project" if self.is_project else 'a lesson with run = "together"'
+        if self.is_notebook:
+            raise KeyMistake("run", "a notebook's test cells always run isolated")
+        if isinstance(self.worth, dict):
+            raise KeyMistake("points", f"{kind} has one number, which its tests share")
+        if self.bans:
+            raise KeyMistake("bans", f"{kind} cannot have bans; write a test for that")
 
 
 class Manifest(Table):
@@ -221,6 +269,12 @@ class Manifest(Table):
     def _optional_by_level(cls, lessons: list[Lesson], known: ValidationInfo) -> list[Lesson]:
         levels = known.data.get("optional_levels", ())
         return [each.model_copy(update={"optional": True}) if each.level in levels else each for each in lessons]
+
+    def limits_for(self, lesson: Lesson) -> Limits:
+        if not lesson.limits:
+            return self.limits
+        limits = self.limits.model_copy(update=lesson.limits.model_dump(exclude_unset=True))
+        return limits.model_copy(update={"wall_seconds": max(limits.wall_seconds, 2 * limits.cpu_seconds)})
 
     def due_date(self, lesson: Lesson) -> datetime | None:
         return lesson.due or self.due

@@ -30,7 +30,8 @@ class Owners:
         self._root = course.root
         starters = {f"exercises/{lesson.file}" for lesson in course.lessons}
         found = paths_under(course.root, *_PLACES).keys() - starters
-        self._files = {name for name in found if not name.startswith(("exercises/hints/", "exercises/checks/answers/"))}
+        apart = "exercises/hints/", "exercises/checks/answers/", *(each for each in starters if each.endswith("/"))
+        self._files = {name for name in found if not name.startswith(apart)}
         self._files |= {self._name(path) for path in map(course.reference, course.lessons) if path.is_file()}
         self._paths = {name: PurePosixPath(name) for name in self._files}
         self._by_path = _by_path(self._files)

@@ -18,9 +18,17 @@ def archived(sources: Mapping[str, str]) -> dict[str, str]:
 
 
 def pack(
-    course: Course, sources: Mapping[str, str], path: Path, passed: Mapping[str, list[str]], also: Iterable[Path] = ()
+    course: Course,
+    sources: Mapping[str, str],
+    path: Path,
+    passed: Mapping[str, list[str]],
+    also: Iterable[Path] = (),
+    files: Mapping[str, bytes] | None = None,
 ) -> None:
-    """`passed` is what the self-check passed, by lesson. `also` are other files in the course's folder."""
+    """`passed` is what the self-check passed, by lesson. `also` are other files in the course's folder.
+
+    `files` are projects' files and data, by their paths in the zip.
+    """
     try:
         if path.exists() and not (zipfile.is_zipfile(path) and zipfile.Path(path, SUBMISSION_MARKER).exists()):
             raise UserError(f"{path} exists and is not an earlier submission. Choose another name with --to.")
@@ -30,6 +38,8 @@ def pack(
             )
             for name, source in archived(sources).items():
                 archive.writestr(name, source)
+            for name, data in (files or {}).items():
+                archive.writestr(name, data)
             for other in also:
                 archive.writestr(f"elsewhere/{other.relative_to(course.root).as_posix()}", other.read_bytes())
             for lesson in course.lessons:

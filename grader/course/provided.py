@@ -10,6 +10,7 @@ from grader.course.imported_words import imported_words
 from grader.course.layout import Course
 from grader.course.manifest import Lesson
 from grader.course.owners import Owners
+from grader.course.projects import python_files
 from grader.course.source_notebooks import read_source_cells
 from grader.course.text import read_text
 
@@ -54,11 +55,12 @@ def not_provided(course: Course) -> list[str]:
 def _others(course: Course) -> dict[str, Path]:
     """A deleted lesson's starter is known by its reference."""
     taken = {path.name for path in course.solutions.glob("*")} | {lesson.file for lesson in course.lessons}
+    projects = tuple(lesson.file for lesson in course.lessons if lesson.is_project)
     taken |= {f"{Path(name).stem}.md" for name in taken} | {"submission.zip"}
     return {
         name: path
         for name, path in paths_under(course.exercises, "**/*").items()
-        if name not in taken and not name.startswith(_NOT_PROVIDED) and not name.endswith(".ipynb")
+        if name not in taken and not name.startswith(_NOT_PROVIDED + projects) and not name.endswith(".ipynb")
     }
 
 
@@ -70,6 +72,7 @@ def course_code(course: Course) -> list[str]:
         texts += [
             read_text(path) for path in (course.public_checks(lesson), course.hidden_checks(lesson)) if path.is_file()
         ]
+        texts += map(read_text, python_files(course, lesson) if lesson.is_project else ())
         if (path := course.reference(lesson)).is_file():
             cells = read_source_cells(path) if lesson.is_notebook else None
             texts += [cell.source for cell in cells if cell.is_code] if cells else [read_text(path)]

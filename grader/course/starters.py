@@ -17,6 +17,8 @@ from grader.errors import UserError
 def starter_of(course: Course, lesson: Lesson) -> str:
     """Never the file in exercises/, which someone may have solved."""
     path = course.reference(lesson)
+    if lesson.is_project:  # It has no file of its own: see `projects.starter_files`.
+        return ""
     if lesson.is_notebook:
         return released_notebook(path).decode()
     try:
@@ -28,7 +30,7 @@ def starter_of(course: Course, lesson: Lesson) -> str:
 
 
 def known_starter(course: Course, lesson: Lesson) -> str:
-    """In either edition; empty if it has neither the reference nor a record."""
+    """In either edition; empty if it has neither the reference nor a record, and for a project."""
     if course.reference(lesson).is_file():
         return starter_of(course, lesson)
     return read_text(path) if (path := course.recorded_starter(lesson)).is_file() else ""

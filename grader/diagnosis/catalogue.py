@@ -89,7 +89,7 @@ class Catalogue:
 
     def _grades(self, lesson: Lesson, function: str) -> bool:
         """Plain tests may reach any definition in the file."""
-        if lesson.shared_points:
+        if lesson.shared_points and not lesson.is_project:
             return function in self._reference(lesson).program(lesson.module).definitions
         return function in lesson.points
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from grader.course import Course, Lesson
 from grader.course.manifest import LatePolicy
 from grader.gradebook import models
-from grader.gradebook.course_versions import CourseAsSet, course_of_version, version_uses_torch
+from grader.gradebook.course_versions import CourseAsSet, course_of_version, version_has_gpu_checks
 from grader.gradebook.database import atomic
 from grader.gradebook.rules.policy import Policy
 
@@ -85,8 +85,8 @@ class Gradebook:
         return ZoneInfo(self.zone_name) if self.zone_name else UTC
 
     @property
-    def uses_torch(self) -> bool:
-        return version_uses_torch(self.written.root)
+    def has_gpu_checks(self) -> bool:
+        return version_has_gpu_checks(self.written.root)
 
     def _set(self, assignment: models.Assignment, name: str, default: Any = None) -> Any:
         """Return what staff set for the assignment, else what they set for the class, else the default."""

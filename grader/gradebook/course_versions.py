@@ -16,7 +16,7 @@ from grader.gradebook import blobs, models
 from grader.gradebook.database import atomic
 from grader.gradebook.packing import decompress
 from grader.judging.digests import digest
-from grader.sandbox.libraries import uses_torch
+from grader.sandbox.libraries import has_gpu_checks
 
 _COPIES = ".courses"  # in the results folder. The database has every file too, so this can be deleted.
 _MAX_COURSE_MB = 1000
@@ -73,9 +73,9 @@ _resolved = lru_cache(maxsize=8)(Path.resolve)
 
 
 @lru_cache(maxsize=64)
-def version_uses_torch(root: Path) -> bool:
+def version_has_gpu_checks(root: Path) -> bool:
     """Say whether the version in this folder has any use for a GPU."""
-    return uses_torch(_load(root))
+    return has_gpu_checks(_load(root))
 
 
 def _write_copy(folder: Path, version: str, files: Mapping[str, bytes]) -> Path:

@@ -244,7 +244,7 @@ def create_evaluation(
         may_borrow=borrows,
         notes=contents.handed.notes,
         flags=contents.handed.flags,
-        code_digest=digest(contents.source, contents.helpers),
+        code_digest=digest(contents.source, contents.helpers, *filter(None, [contents.handed.files])),
         code=pack(contents),
         result_id=result,
     )

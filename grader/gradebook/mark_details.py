@@ -91,7 +91,8 @@ def _sources(mark: Mark, code: dict[int | None, Contents]) -> dict[str, str]:
     if (contents := code.get(_evaluation(mark))) is None:
         return {}
     sources = mark.result.sources or contents.sources(mark.lesson)
-    return dict(sorted(sources.items(), key=lambda each: each[0] != mark.lesson.module))
+    shown = (each for each in sources.items() if not (mark.lesson.is_project and each[0] == mark.lesson.module))
+    return dict(sorted(shown, key=lambda each: each[0] != mark.lesson.module))
 
 
 def _by_cell(table: GradeTable, facts: Facts, rows: Any) -> dict[int, dict[str, list[Any]]]:

@@ -11,7 +11,7 @@ from grader.course.text import decode
 from grader.gradebook.attempt_files import AttemptFiles
 from grader.gradebook.course_versions import CourseAsSet
 from grader.gradebook.packing import Damaged
-from grader.judging.digests import digest
+from grader.judging.digests import content_digest, digest
 from grader.source.choosing import read_work
 from grader.source.files import Unreadable
 from grader.source.imports import bounded_imports
@@ -72,6 +72,9 @@ def _read(files: AttemptFiles, course: Course, lessons: Sequence[Lesson]) -> Rea
     sources, imports = saved | submission.sources, dict[str, list[str]]()
     for lesson in lessons:
         reached = [lesson.module] if lesson.module in submission.sources else []
+        if lesson.is_project:  # Its files are all its own, and it imports no others.
+            reached += [name for name in submission.sources if name.startswith(lesson.file)]
+            imports |= {name: [] for name in reached}
         for module in reached:
             if module not in imports:
                 imports[module] = sorted(bounded_imports(sources[module], module, course))
@@ -108,7 +111,7 @@ def questions_digest(lesson: Lesson) -> str:
 def reader_digest(course: Course, lesson: Lesson, names: Mapping[str, object]) -> str:
     """Return a hash of the parts of a course that decide what is read for a lesson. `names` is from `names_in`."""
     notebook = course.reference(lesson).read_bytes() if lesson.is_notebook else b""
-    return digest(names, notebook)
+    return digest(names, content_digest(course, lesson) if lesson.is_project else notebook)
 
 
 def names_in(course: Course) -> dict[str, object]:

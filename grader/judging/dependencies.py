@@ -8,6 +8,7 @@ from pathlib import Path
 
 from grader.course import Course, Lesson
 from grader.course.files import paths_under
+from grader.course.projects import repository_paths
 from grader.course.text import read_text
 
 _CHECKS = "exercises/checks/", "solutions/checks/"
@@ -27,12 +28,19 @@ class Dependencies:
         self._named_by = cache(self._find_named)
         found = paths_under(course.root, "solutions/**/*", "exercises/**/*", "lessons/*.py", "lessons/data/**/*")
         starters = {course.exercise(lesson) for lesson in course.lessons}
+        projects = [
+            f"{top}/{each.file}" for each in course.lessons if each.is_project for top in ("exercises", "solutions")
+        ]
+        apart = *_NEVER_READ, *projects
         self._files = {
-            name: path for name, path in found.items() if not name.startswith(_NEVER_READ) and path not in starters
+            name: path for name, path in found.items() if not name.startswith(apart) and path not in starters
         }
 
     def files(self, lesson: Lesson) -> list[Path]:
         """Return its reference and checks, the files that every lesson may use, and all that these name."""
+        if lesson.is_project:
+            folders = self._course.exercise(lesson), self._course.reference(lesson)
+            return [path for folder in folders for path in repository_paths(folder).values()]
         return sorted(self._reached(self._own(lesson)) | self._common)
 
     def earlier_lessons(self, lesson: Lesson) -> list[Lesson]:
@@ -42,7 +50,7 @@ class Dependencies:
 
     def _may_have_subjects(self, lesson: Lesson) -> bool:
         """Only a Subject has follow-through, and making one takes an import from `grader`."""
-        if lesson.is_notebook:
+        if not lesson.is_script:
             return False
         return bool(lesson.points) or any(
             "grader" in self._text(path) for path in self.files(lesson) if path.suffix == ".py"

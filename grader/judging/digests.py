@@ -67,7 +67,9 @@ class _ContentDigests:
 
     def _checking_digest(self, lesson: Lesson) -> str:
         """Hash what decides which of the lesson's checks pass, and which mistake a failure is put down to."""
-        shape = lesson.id, lesson.file, isinstance(lesson.worth, dict), list(lesson.parts)
+        shape: tuple[object, ...] = lesson.id, lesson.file, isinstance(lesson.worth, dict), list(lesson.parts)
+        if own := lesson.model_dump(include={"files", "run", "tests", "left_out", "limits"}, exclude_defaults=True):
+            shape += (own,)
         bans = [ban.model_dump() for ban in self._course.bans(lesson)]
         files = [self._file(path) for path in self._dependencies.files(lesson)]
         mistakes = [

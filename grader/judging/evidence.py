@@ -26,6 +26,7 @@ from grader.protocol.values import (
     Value,
 )
 from grader.results import Evidence, Place
+from grader.source.imports import path_of
 from grader.source.work import Work
 
 _MAX_ROW = 8
@@ -193,4 +194,4 @@ def where_raised(raised: Raised, work: Work) -> tuple[str, Place | None]:
 
 
 def _quoted(line: Quote) -> str:
-    return f"{line.at.module.replace('.', '/')}.py, {line.place}: {line.text}"
+    return f"{path_of(line.at.module)}, {line.place}: {line.text}"

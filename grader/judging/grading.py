@@ -29,6 +29,7 @@ from grader.judging.evidence import evidence
 from grader.judging.libraries import LACKS_LIBRARY, MissingLibraries
 from grader.judging.lines import first_call_line, line_of, quote
 from grader.judging.marks import worths
+from grader.judging.plain.marking import why_refused
 from grader.judging.sound_helpers import SoundHelpers, load_with
 from grader.judging.suite import Suite
 from grader.judging.trying import try_function
@@ -82,7 +83,9 @@ class Grading:
         result.score = round(sum(check.score for check in result.checks), 2)
         result.notes = notes.syntax_notes(self.work, lesson) + self._skipped_notes(lesson)
         result.notes += [sound.note(name) for name in subjects if (sound := self.sound_helpers.get((lesson.id, name)))]
-        result.notes += [] if self.suite.hidden else library_warnings(self.work, self.suite.course, [lesson])
+        result.notes += (
+            [] if self.suite.hidden or lesson.is_project else library_warnings(self.work, self.suite.course, [lesson])
+        )
         has_checks = result.checks or self.suite.hidden  # A lesson may have no self-check.
         if has_checks and all(check.status == "not_attempted" for check in result.checks):
             result.status = "not_attempted"
@@ -102,7 +105,7 @@ class Grading:
             key = expect(cases)
             return self.runner.run([key[case].script(screened, reuses) for case in cases], share)
 
-        limits = self.suite.course.manifest.limits
+        limits = self.suite.course.manifest.limits_for(lesson)
         is_brief = limits.loop_seconds and may_loop_for_ever(self.work, lesson.module, subject.name)
         share = limits.loop_seconds / limits.cpu_seconds if limits.loop_seconds and is_brief else 1
         return try_function(subject, expect, run, screened, self.gpu if known is None else None, share, known or ())
@@ -239,6 +242,9 @@ class Grading:
         errors = [verdict.outcome.raised for verdict in diagnosis.card.failed.values()] if diagnosis.card else []
         if ours := next((raised for raised in errors if raised and raised.ours), None):
             result.flag(f"The grader could not handle {diagnosis.name}, so its mark may be too low: {ours}")
+        errors += [each.raised for each in self._skipped.get(lesson.id, ())] if errors else []
+        if refused := next((raised for raised in errors if raised and raised.was_refused), None):
+            result.flag(f"{diagnosis.name} may be right, and its mark too low: {why_refused(refused)}.")
         if diagnosis.card and (verdict := diagnosis.card.gpu_only):
             seen = evidence(diagnosis.card.subject, verdict, self.work)
             result.flag(

@@ -18,7 +18,7 @@ from grader.results import LessonResult, StudentResult
 from grader.sandbox import Sandbox, SandboxRunner
 from grader.sandbox.connection import CannotStart
 from grader.source.records import Submission
-from grader.source.tampering import suspicions
+from grader.source.tampering import suspicions, tampering_flag
 from grader.source.work import Work
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
@@ -78,7 +78,7 @@ class Judge:
         with ExitStack() as children:
             runner = children.enter_context(closing(SandboxRunner(self.sandbox)))
             gpu = children.enter_context(closing(SandboxRunner(self.sandbox, cuda=True))) if self.gpu else None
-            yield Grading(self.suite, Work(self.suite.course, submission.sources), runner, gpu)
+            yield Grading(self.suite, Work.of(self.suite.course, submission), runner, gpu)
 
     def grade(self, submission: Submission, lessons: Sequence[Lesson]) -> StudentResult:
         results = self._results(submission, lessons)
@@ -98,10 +98,10 @@ class Judge:
     def check(self, submission: Submission, lesson: Lesson, withheld: frozenset[str] = frozenset()) -> LessonResult:
         """The self-check's verdict, from the sandbox. The code cannot read the provided files named in `withheld`."""
         with closing(SandboxRunner(self.sandbox, withheld=withheld)) as runner:
-            result = Grading(self.public, Work(self.suite.course, submission.sources), runner).result(lesson)
+            result = Grading(self.public, Work.of(self.suite.course, submission), runner).result(lesson)
         handed = submission.about(lesson.id)
         # A flag, such as that a file is too large, may be the only reason why nothing was found.
-        result.notes[:0] = handed.notes + handed.flags
+        result.notes[:0] = handed.notes + handed.flags + handed.caveats
         return result
 
     def rest(self) -> None:
@@ -125,9 +125,10 @@ def lesson_result(grading: Grading, submission: Submission, lesson: Lesson) -> L
     result.notes[:0] = handed.notes
     # It is for staff, and no part of a check. A test cell takes the child's word on nothing but a ban.
     if lesson.module in submission.sources and grading.suite.hidden and (lesson.bans or not lesson.is_notebook):
-        seen = [what for program in grading.work.reachable(lesson.module) for what in suspicions(program)]
-        if seen:
-            flags.append(f"Possible tampering; the mark stands until you decide: {'; '.join(seen[:5])}.")
+        seen = (
+            [] if lesson.is_project else [x for each in grading.work.reachable(lesson.module) for x in suspicions(each)]
+        )
+        flags += [tampering_flag(seen)] if seen else []
     for flag in flags:
         result.flag(flag)
     return result

@@ -17,7 +17,7 @@ def places(work: Work, frames: Sequence[Frame]) -> list[Place]:
     found = []
     for frame in dict.fromkeys(frames):
         parts = PurePath(frame.filename.removesuffix(".py")).parts
-        names = (".".join(parts[start:]) for start in range(len(parts)))
+        names = (between.join(parts[start:]) for start in range(len(parts)) for between in "./")
         module = next((name for name in names if name in work.sources), None)
         if module and work.program(module).line(frame.line):
             found.append(Place(module, frame.line))

@@ -37,7 +37,7 @@ def settle(result: LessonResult, submission: Submission, lesson: Lesson, grade: 
             doubts += [f"In another reading of the files: {flag}" for flag in unsure if flag not in doubts]
             result.lacks = sorted({*result.lacks, *other.lacks})
     if not _is_full(result):
-        for doubt in dict.fromkeys(doubts + _passed_before(result, handed.passed)):
+        for doubt in dict.fromkeys(doubts + handed.caveats + _passed_before(result, handed.passed)):
             result.flag(doubt)
     return result
 

@@ -52,6 +52,8 @@ class Suite:
 
     def _subjects(self, lesson_id: str) -> dict[str, Subject]:
         lesson = self.course.lesson(lesson_id)
+        if lesson.is_project or lesson.run == "together":
+            return {}
         public, hidden = self.course.public_checks(lesson), self.course.hidden_checks(lesson)
         subjects = read_subjects(hidden) if self.hidden and hidden.is_file() else {}
         if public.is_file() and not (subjects and subjects.keys() == lesson.parts.keys()):

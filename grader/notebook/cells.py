@@ -11,7 +11,7 @@ from grader.course import Course
 from grader.course.starters import answer_names
 from grader.course.text import read_text
 from grader.notebook.history import replay_of
-from grader.source.libraries import is_installed
+from grader.source.imports import is_installed
 from grader.source.parsing import parse_statements
 from grader.source.work import Work
 

@@ -14,6 +14,12 @@ Text: TypeAlias = Annotated[str, Meta(max_length=MAX_TEXT)]
 Size: TypeAlias = Annotated[int, Meta(ge=0, le=2**40)]
 
 
+def sounds_refused(error: str) -> bool:
+    """Say whether an error's text is the system's for something that is not allowed, and not a student's own."""
+    signs = r"\[Errno (1|13)\]|Operation not permitted|\[Errno 11\] Resource|name resolution|Name or service not known"
+    return re.search(signs, error) is not None
+
+
 class Statement(Struct, frozen=True, array_like=True):
     line: int
     code: bytes  # marshalled; it only ever travels away from the judge
@@ -36,6 +42,10 @@ class Load(Struct, frozen=True, tag=True, array_like=True):
     banned_operators: dict[str, str] = {}  # pattern -> what it is, in words
     banned_functions: dict[str, str] = {}
     sound_helpers: list[tuple[str, str]] = []  # by module and name, functions whose calls the judge will answer
+    lesson: str = ""  # its id, which chooses the limits
+    files: dict[str, bytes] = {}  # by path, the student's data files, or all their files in a project
+    roots: list[str] = []  # a project's code is imported from these folders, and not from `modules`
+    shadowing: list[str] = []  # modules of the student's that are meant, though a library has the same name
 
 
 class HelperCall(Struct, frozen=True, tag=True, array_like=True):
@@ -68,6 +78,11 @@ class Raised(Struct, frozen=True, array_like=True):
     @property
     def out_of_memory(self) -> bool:
         return bool({"MemoryError", "OutOfMemoryError"} & set(self.kinds)) or "can't allocate memory" in self.message
+
+    @property
+    def was_refused(self) -> bool:
+        """The sandbox may have denied it a file, a process or the network."""
+        return sounds_refused(str(self))
 
     @property
     def lacks_cuda(self) -> bool:

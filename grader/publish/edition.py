@@ -10,9 +10,10 @@ from pathlib import Path
 import platformdirs
 
 from grader.course import Course, Lesson
-from grader.course.files import Files, files_under, write_file
+from grader.course.files import Files, files_under, within, write_file
 from grader.course.layout import MANIFEST
 from grader.course.lessons import read_lesson
+from grader.course.projects import handout_of, starter_files
 from grader.course.provided import provided_files
 from grader.course.starters import answer_sheet_of, starter_of
 from grader.diagnosis.catalogue import Catalogue
@@ -58,7 +59,9 @@ class Edition:
             own = course.public_checks(lesson), course.recorded_answers(lesson), course.hints(lesson)
             text = course.lesson_text(lesson), *lab_helpers(course, read_lesson(course, lesson))
             files |= {name(path): path.read_bytes() for path in (*own, *text) if path.is_file()}
-            if not lesson.is_notebook:
+            if lesson.is_project:
+                files |= within(name(course.recorded_starter(lesson)), starter_files(course, lesson))
+            elif lesson.is_script:
                 files[name(course.recorded_starter(lesson))] = starter_of(course, lesson).encode()
             if lesson.id in self._mistakes:
                 files[name(course.recorded_mistakes(lesson))] = self._mistakes[lesson.id]
@@ -68,7 +71,10 @@ class Edition:
         course = self._course
         files = self.for_notebooks(self._lessons)
         for lesson in self._lessons:
-            files[f"exercises/{lesson.file}"] = starter_of(course, lesson).encode()
+            if lesson.is_project:
+                files |= within(f"exercises/{lesson.stem}", handout_of(course, lesson))
+            else:
+                files[f"exercises/{lesson.file}"] = starter_of(course, lesson).encode()
             if not lesson.is_notebook:
                 files[course.notebook(lesson).relative_to(course.root).as_posix()] = make_notebook(course, lesson)
             if lesson.asked and not lesson.is_notebook:
@@ -79,7 +85,9 @@ class Edition:
             "version": metadata.version("attnlab"),
             "requirements": json.dumps(requirements, indent=4),
             "uses_torch": "torch" in map(name_in, requirements),
-            "has_self_check": any(course.public_checks(lesson).is_file() for lesson in self._lessons),
+            "has_self_check": any(
+                lesson.is_project or course.public_checks(lesson).is_file() for lesson in self._lessons
+            ),
             "hinted": [lesson for lesson in self._lessons if course.hints(lesson).is_file()],
         }
         for name in ("README.md", "pyproject.toml"):

@@ -16,9 +16,10 @@ from contextlib import suppress
 from itertools import pairwise
 
 from grader.course import Course
+from grader.course.projects import handout_of, repository_paths
 from grader.course.source_notebooks import read_source_cells
 from grader.course.starters import starter_of
-from grader.course.text import read_text
+from grader.course.text import decode, read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.errors import UserError
 from grader.publish.tool import students_tool
@@ -50,11 +51,12 @@ class Secrets:
         self._lines: dict[str, str] = {}  # squeezed line -> what it is
         self._pairs: dict[tuple[str, str], str] = {}  # neighbouring lines of check files, which share single ones
         catalogue = Catalogue(course)
-        scripts = [lesson for lesson in course.lessons if not lesson.is_notebook]
+        scripts = [lesson for lesson in course.lessons if lesson.is_script]
         given = {line for lesson in scripts for line in _code_lines(starter_of(course, lesson))}
         for lesson in scripts:
             self._add(read_text(course.reference(lesson)), f"the reference of {lesson.id}", given)
         self._add_notebooks(course)
+        self._add_projects(course)
         public = {
             _squeezed(line) for path in course.exercises.glob("checks/*.py") for line in read_text(path).split("\n")
         }
@@ -88,6 +90,17 @@ class Secrets:
             self._add(
                 code, f"the source notebook of {lesson_id}", {line for line in _code_lines(code) if line in given}
             )
+
+    def _add_projects(self, course: Course) -> None:
+        """A line is no secret if any repository's handout has it, since one project often builds on another."""
+        projects = [each for each in course.lessons if each.is_project]
+        handouts = [decode(data) for each in projects for data in handout_of(course, each).values() if _is_text(data)]
+        given = _squeezed("".join(handouts))
+        for lesson in projects:
+            for name, path in repository_paths(course.reference(lesson)).items():
+                code = read_text(path) if name.endswith(".py") else ""
+                known = {line for line in _code_lines(code) if line in given or len(line) < _TELLING_ANYWHERE}
+                self._add(code, f"solutions/{lesson.file}{name}", known)
 
     def _add(self, source: str, what: str, given: set[str]) -> None:
         for line, written in _code_lines(source).items():

@@ -42,7 +42,7 @@ def release(whole: Course, folder: Path, lessons: Sequence[Lesson] = ()) -> Rele
     course = handed_out_with(whole, folder, lessons or whole.lessons)
     edition = Edition(course, course.lessons, Owners(whole).only_for_others([each.id for each in course.lessons]))
     files = edition.for_folder()
-    for lesson in course.lessons:
+    for lesson in (each for each in course.lessons if not each.is_project):
         files[f"colab/{lesson.stem}.ipynb"] = colab_notebook(course, lesson, edition)
     files[RECORD] = _record(files, {each.id: whole.lessons.index(each) for each in course.lessons}, folder)
     secrets = Secrets(whole)

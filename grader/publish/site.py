@@ -107,7 +107,8 @@ def _write_sources(course: Course, source: Path) -> None:
     }
     for lesson, blocks in lessons:
         files[source / f"{lesson.module}.md"] = "\n\n".join(_page(course, lesson, blocks))
-        files[source / lesson.file] = starter_of(course, lesson).rstrip()
+        if not lesson.is_project:
+            files[source / lesson.file] = starter_of(course, lesson).rstrip()
         if lesson.asked and not lesson.is_notebook:
             files[source / "sheets" / course.answer_sheet(lesson).name] = answer_sheet_of(lesson).rstrip()
     for name, path in provided_files(course).items():
@@ -123,23 +124,27 @@ def _home_page(course: Course) -> str:
 
 
 def _exercise(course: Course, lesson: Lesson) -> Iterator[str]:
-    yield (
-        f"Write your answer in `exercises/{lesson.file}`, in the course folder that your instructor gave you. "
-        f"For a fresh copy, download {{download}}`{lesson.file}`, and save it there under exactly that name."
+    place = f"Write your answer in `exercises/{lesson.file}`, in the course folder that your instructor gave you."
+    if lesson.is_project:
+        yield f"{place} These are yours to write: {', '.join(f'`{each}`' for each in lesson.files)}."
+    else:
+        download = f"{{download}}`{lesson.file}`"
+        yield f"{place} For a fresh copy, download {download}, and save it there under exactly that name."
+    uses = [f"`attnlab check {lesson.id}` checks your work"] * (
+        lesson.is_project or course.public_checks(lesson).is_file()
     )
-    uses = [f"`attnlab check {lesson.id}` checks your work"] * course.public_checks(lesson).is_file()
     uses += [f"`attnlab hint {lesson.id}` gives a nudge"] * course.hints(lesson).is_file()
     if uses:
         yield f"In a terminal in the course folder, {', and '.join(uses)}."
     yield from about_reuse(course, lesson)
     if provided := [f"{{download}}`{name} <provided/{name}>`" for name in provided_files(course)]:
         yield f"The course's own files belong beside it: {', '.join(provided)}."
-    if not lesson.is_notebook:
+    if lesson.is_script:
         yield _folded("Read the starter", "python", starter_of(course, lesson).rstrip())
-        if lesson.asked:
-            sheet = course.answer_sheet(lesson).name
-            yield f"Answer these in {{download}}`{sheet} <sheets/{sheet}>`:"
-            yield from (f"**{question.id}.** {question.ask}" for question in lesson.asked)
+    if lesson.asked and not lesson.is_notebook:
+        sheet = course.answer_sheet(lesson).name
+        yield f"Answer these in {{download}}`{sheet} <sheets/{sheet}>`:"
+        yield from (f"**{question.id}.** {question.ask}" for question in lesson.asked)
 
 
 def _page(course: Course, lesson: Lesson, blocks: list[Block]) -> Iterator[str]:

@@ -17,7 +17,7 @@ STUDENTS_FOLDERS = [
     *("checks", "diagnosis", "judging", "sandbox", "runtime", "source", "protocol", "course"),
 ]
 # The tool imports these only for a course that does, or only to grade.
-_ON_DEMAND = {"torch", "scipy", "pandas", "ruff", "ipython", "platformdirs"}
+_ON_DEMAND = {"torch", "scipy", "pandas", "ruff", "ipython", "platformdirs", "hypothesis"}
 # A notebook's host has no use for the command line, and has its own PyTorch.
 _NOT_IN_NOTEBOOKS = {"click", "jupyterlab", "psutil", "py-landlock", "pyseccomp", "tomlkit", "watchfiles", "torch"}
 

@@ -7,10 +7,11 @@ from rapidfuzz.distance import Indel
 
 from grader.course import Course, Lesson
 from grader.course.lessons import Code, read_blocks
+from grader.course.projects import answers_in, starter_files
 from grader.course.provided import provided_modules
 from grader.course.source_notebooks import read_source_cells
 from grader.course.starters import starter_of
-from grader.course.text import read_text
+from grader.course.text import decode, read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.reports.passages import Part, parts_of, words_in
 
@@ -63,6 +64,9 @@ class CourseCode:
 
     def _code(self, lesson: Lesson, released: bool) -> str:
         path = self._course.reference(lesson)
+        if lesson.is_project:
+            files = starter_files(self._course, lesson) if released else answers_in(path, lesson)
+            return "\n".join(decode(data) for name, data in files.items() if name.endswith(".py"))
         if not path.is_file():
             return ""
         if lesson.is_notebook:

@@ -61,9 +61,9 @@ def compare(course: CourseAsSet, answers: Sequence[Answer]) -> list[SimilarPair]
     numbers = {f"{position:09}": student for position, student in enumerate(dict.fromkeys(x.student for x in answers))}
     names = {student: name for name, student in numbers.items()}
     for each in answers:
-        similarity.add(
-            names[each.student], each.lesson, unpack(each.code, Contents).source or "", together=each.attempt
-        )
+        contents = unpack(each.code, Contents)
+        source = contents.source or "\n".join(contents.helpers.values())  # A project has only the latter.
+        similarity.add(names[each.student], each.lesson, source, together=each.attempt)
     pairs = []
     for rank, pair in enumerate(similarity.pairs()):
         passages, (first, second) = pair.passages if rank < PAIRS_WITH_PASSAGES else [], pair.students

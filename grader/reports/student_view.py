@@ -67,7 +67,7 @@ class StudentView(Struct, frozen=True):
     remarks: list[str]
     is_final: bool
     lessons: list[LessonView]
-    gpus: set[str | None] | None  # None in a course that does not use PyTorch
+    gpus: set[str | None] | None  # None in a course that has no GPU checks
 
 
 def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
@@ -88,7 +88,7 @@ def student_view(table: GradeTable, student: StudentDetails) -> StudentView:
         remarks,
         not (row.flags or row.awaiting),
         [_lesson(each, student, table) for each in table.lessons],
-        student.gpus if table.book.uses_torch else None,
+        student.gpus if table.book.has_gpu_checks else None,
     )
 
 

@@ -1,16 +1,21 @@
 """Imports a student's files from memory, keeping every top-level statement that works."""
 
+import builtins
 import importlib
 import linecache
 import marshal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from grader.protocol.messages import PACKAGE, Load
+from grader.runtime.repository import import_from
 from grader.runtime.sound_helpers import Ask, made_sound
 
 # Given a module's name and a line, wraps the running of that top-level statement.
@@ -36,7 +41,11 @@ class Workspace(MetaPathFinder, Loader):
         self._guard = guard
         self._sound, self._ask = request.sound_helpers, ask
         self._imported: dict[str, ModuleType] = {}
+        self._shadowing = request.shadowing
         self.filenames = {module.filename for module in request.modules}
+        self.in_project = {str(Path(x).absolute()): f"{request.lesson}/{x}" for x in request.files if request.roots}
+        if request.roots:
+            import_from(request.roots)
 
     @contextmanager
     def importable(self) -> Iterator[None]:
@@ -45,16 +54,29 @@ class Workspace(MetaPathFinder, Loader):
         names |= {f"{PACKAGE}.{name}" for name in self._exercises}
         displaced = {name: sys.modules.pop(name) for name in names if name in sys.modules}
         sys.modules.update(self._imported)
-        sys.meta_path.insert(0, self)
+        sys.meta_path[:0] = [self] * bool(self._entry)
+        real_import = builtins.__import__
+        if self._shadowing:
+            vars(builtins)["__import__"] = partial(self._import, real_import)
         try:
             yield
         finally:
+            builtins.__import__ = real_import
             sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
             for name in self._imported:
                 sys.modules.pop(name, None)
             sys.modules.update(displaced)
 
+    def _import(self, real_import: Callable[..., Any], name: str, *arguments: Any, **options: Any) -> Any:
+        """Give the student's own files their `queue.py`, while libraries go on getting the real one."""
+        importer = str((arguments[0] or {}).get("__name__")) if arguments else ""
+        if name in self._shadowing and importer in self._imported and importer != f"{PACKAGE}.{name}":
+            return importlib.import_module(f"{PACKAGE}.{name}")
+        return real_import(name, *arguments, **options)
+
     def entry_module(self) -> ModuleType:
+        if not self._entry:  # A project has none.
+            return ModuleType("")
         return self._imported.get(self._entry) or importlib.import_module(self._entry)
 
     def find_spec(
@@ -72,7 +94,7 @@ class Workspace(MetaPathFinder, Loader):
         return None
 
     def _is_library(self, name: str) -> bool:
-        """A stray file named after a library never stands in for it."""
+        """A file named after a library never stands in for it under that name."""
         top = name.partition(".")[0]
         if top == PACKAGE or top in self._imported:
             return False

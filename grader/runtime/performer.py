@@ -2,7 +2,7 @@
 
 import bdb
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -96,13 +96,18 @@ class Performer:
             self._on_statement(outer)
 
     def describe(self, error: BaseException) -> Raised:
-        frames = [
-            Frame(sendable(frame.f_code.co_filename), line or 0, sendable(frame.f_code.co_qualname))
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_code.co_filename in self.workspace.filenames
-        ]
-        kinds = [sendable(kind.__name__) for kind in type(error).__mro__[:10]]
-        name = error.name if isinstance(error, _NAMING_ERRORS) else None
-        return Raised(
-            kinds, sendable(str(error), 500), frames[-_MAX_FRAMES:], sendable(name) if isinstance(name, str) else None
-        )
+        return describe_error(error, {name: name for name in self.workspace.filenames} | self.workspace.in_project)
+
+
+def describe_error(error: BaseException, filenames: Mapping[str, str]) -> Raised:
+    """`filenames` gives each of the student's files the name that its frames are to have."""
+    frames = [
+        Frame(sendable(filenames[frame.f_code.co_filename]), line or 0, sendable(frame.f_code.co_qualname))
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_filename in filenames
+    ]
+    kinds = [sendable(kind.__name__) for kind in type(error).__mro__[:10]]
+    name = error.name if isinstance(error, _NAMING_ERRORS) else None
+    return Raised(
+        kinds, sendable(str(error), 500), frames[-_MAX_FRAMES:], sendable(name) if isinstance(name, str) else None
+    )

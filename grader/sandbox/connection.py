@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import time
 
 import psutil
@@ -14,9 +15,10 @@ from grader.sandbox import protocol
 from grader.sandbox.launch import Launcher
 from grader.sandbox.protocol import Garbled, Ready, Reply, Request, Start
 from grader.sandbox.scratch import Scratch
-from grader.sandbox.watchdog import Watchdog
+from grader.sandbox.watchdog import KeptTree, OneProcess, Watchdog
 
 _SIGKILL = 9
+_AS_A_SHELL = 128  # A keeper adds a signal's number to this for its exit code.
 _SLACK_BYTES = 200 * 2**20
 # PyTorch's own pages count as a child's resident memory once it touches them, and CUDA's far more.
 _LIBRARY_MB = {False: 512, True: 4096}
@@ -31,6 +33,13 @@ class CannotStart(GraderFault):
     """The child could not confine itself or open the GPU."""
 
 
+def _wait_for_end(pid: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.001)
+
+
 class Connection:
     def __init__(self, launcher: Launcher, start: Start, limits: Limits, scratch: Scratch) -> None:
         """It closes `scratch` in the end."""
@@ -38,6 +47,8 @@ class Connection:
         self.scratch = scratch
         self._exit_code: int | None = None
         self._killed = False
+        self._is_kept = start.processes and sys.platform == "linux" and start.confined
+        self.limits = limits
         try:
             protocol.send(self._child.requests, replace(start, scratch=str(scratch.path)))
             ready = protocol.receive_reply(self._child.replies)
@@ -46,7 +57,8 @@ class Connection:
             self._process = psutil.Process(self._child.pid)
             self._at_start = self._process.memory_info()
             memory = self._at_start.rss + (limits.memory_mb + _LIBRARY_MB[start.cuda]) * 2**20
-            self.watchdog = Watchdog(self._child.pid, scratch, limits, memory)
+            self._watched = (KeptTree if self._is_kept else OneProcess)(self._child.pid)
+            self.watchdog = Watchdog(self._watched, scratch, limits, memory)
         except (OSError, EOFError, Garbled, psutil.Error, CannotStart) as error:
             self._release()
             raise CannotStart(str(error) or "the child ended before it was ready") from error
@@ -61,7 +73,7 @@ class Connection:
     def kill(self) -> None:
         self._killed = True
         with contextlib.suppress(psutil.Error):
-            self._process.kill()
+            self._watched.kill()
 
     def send(self, request: Request | Outcome) -> None:
         try:
@@ -82,15 +94,14 @@ class Connection:
 
     def _why_it_ended(self) -> Stop:
         # A process closes its pipes a moment before it ends. One that only closed them meets its time limit.
-        with contextlib.suppress(psutil.Error):
-            while self._process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.001)
+        _wait_for_end(self._child.pid)
         code = self.close()
+        code = _AS_A_SHELL - code if self._is_kept and code > _AS_A_SHELL else code
         if self.watchdog.stop:
             return self.watchdog.stop
         if code == -_SIGKILL or self._killed:  # A confined child can send no signal, so this came from outside.
             raise GraderFault("the process that ran the code was killed from outside; is memory short?")
-        if code < 0:
+        if -signal.NSIG < code < 0:
             return Stop("crash", f"it crashed Python ({signal.strsignal(-code)})")
         return Stop("crash", f"it ended the Python process, with exit code {code}")
 
@@ -101,6 +112,10 @@ class Connection:
     def _release(self) -> int:
         try:
             if self._exit_code is None:
+                if self._is_kept:  # Killing the keeper would set its processes free.
+                    with contextlib.suppress(psutil.Error):
+                        psutil.Process(self._child.pid).terminate()
+                    _wait_for_end(self._child.pid)
                 self._exit_code = self._child.end()
             return self._exit_code
         finally:

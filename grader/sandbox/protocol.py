@@ -26,6 +26,7 @@ class Start(Struct, frozen=True):
     cuda: bool
     as_nobody: bool  # even where Landlock would be enough
     helpers: str = ""  # the folder of the modules that the course provides
+    processes: bool = False  # It may start others, under a keeper.
 
 
 class Run(Struct, frozen=True, tag=True, array_like=True):

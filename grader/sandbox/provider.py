@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from grader.course import Course, Limits
@@ -20,6 +20,7 @@ from grader.sandbox.readable import readable_paths, without
 from grader.sandbox.scratch import Provided, Scratch
 
 _CHILD = "grader.sandbox.inside.child"
+_ROOM_FOR_A_REPOSITORY = 4
 _WAY_OUT = (
     "Grade on Linux 5.13 or newer, with libseccomp installed (on Windows use WSL 2; on macOS, the "
     "project's Dockerfile). If you trust every submission as you would your own code, "
@@ -36,13 +37,19 @@ class Sandbox:
         as_nobody: bool = False,
         libraries: Sequence[str] = (),
         files: Mapping[str, Path] | None = None,
+        own_limits: Mapping[str, Limits] | None = None,
     ) -> None:
-        """No child may read `secrets`. Each starts with `libraries` imported, and with `files` in its folder."""
+        """No child may read `secrets`. Each starts with `libraries` imported, and with `files` in its folder.
+
+        `own_limits` are those of the lessons that have any, by id.
+        """
         if confined and sys.platform != "linux":
             raise NoSandbox(f"Refusing to grade: this system cannot confine a submission.\n{_WAY_OUT}")
         self._limits = limits
+        self.own_limits = own_limits or {}
+        self._trees: dict[str, Provided] = {}
         self._secrets = secrets
-        self._confined = confined
+        self.confined = confined
         self._as_nobody = as_nobody
         self._home = Path(tempfile.mkdtemp(prefix="attnlab-")).resolve()
         self._home.chmod(0o711)  # A throwaway user must reach its own folder in there.
@@ -54,13 +61,25 @@ class Sandbox:
         self.libraries = list(libraries)
         self._launcher = self.launcher_of(_CHILD)
         self.provided = Provided(files or {}, self._home / "provided")
-        self._libraries_paths = cache(lambda cuda: readable_paths(secrets, cuda))
+        self._libraries_paths = cache(partial(readable_paths, secrets))
         self._provided_paths = lru_cache(maxsize=32)(self._find_provided_paths)
 
     @classmethod
     def of(cls, course: Course, secrets: Sequence[Path], confined: bool = True, as_nobody: bool = False) -> "Sandbox":
-        limits = course.manifest.limits
-        return cls(limits, secrets, confined, as_nobody, course_libraries(course), provided_files(course))
+        manifest = course.manifest
+        own = {lesson.id: manifest.limits_for(lesson) for lesson in course.lessons if lesson.limits}
+        return cls(manifest.limits, secrets, confined, as_nobody, course_libraries(course), provided_files(course), own)
+
+    def tree(self, name: str, files: Mapping[str, Path]) -> Provided:
+        """Return a copy of some files, for children to start with in place of the provided ones. It is made once."""
+        if name not in self._trees:
+            self._trees[name] = Provided(files, Path(tempfile.mkdtemp(dir=self._home)))
+            self._trees[name].folder.chmod(0o711)
+        return self._trees[name]
+
+    def libraries_paths(self, cuda: bool = False, programs: bool = False) -> list[str]:
+        """List the folders of Python and its libraries, without the secrets among them."""
+        return self._libraries_paths(cuda, programs)
 
     def launcher_of(self, program: str, libraries: Sequence[str] | None = None) -> Launcher:
         """A source of processes that run `program`, by default with the course's libraries. It closes with this."""
@@ -110,19 +129,34 @@ class Sandbox:
             ready.close()
 
     def connect(
-        self, cuda: bool = False, withheld: frozenset[str] = frozenset(), shared: Sequence[str] = ()
+        self, cuda: bool = False, withheld: frozenset[str] = frozenset(), shared: Sequence[str] = (), lesson: str = ""
     ) -> Connection:
         """Start a child. It may not read the provided files named in `withheld`, and may read the `shared` folders."""
-        if (ready := self._ready) and not (cuda or shared) and withheld == self._ready_withheld:
+        is_usual = not (cuda or shared or lesson in self.own_limits)
+        if (ready := self._ready) and is_usual and withheld == self._ready_withheld:
             self._ready = None
             return ready
-        scratch = Scratch(self._home, self.provided, self._confined, withheld)
+        scratch, limits = Scratch(self._home, self.provided, self.confined, withheld), self.limits_of(lesson)
         # Importing lists a folder, which a child may not do where some files are withheld. So it uses its own copies.
         folder = scratch.path if withheld else self.provided.folder
         helpers = str(folder) if self.provided.modules else ""
-        readable = [*self._libraries_paths(cuda), *self._provided_paths(withheld), *shared] if self._confined else []
-        start = Start("", self._confined, readable, self._limits.memory_mb, cuda, self._as_nobody, helpers)
-        return Connection(self._launcher, start, self._limits, scratch)
+        readable = [*self.libraries_paths(cuda), *self._provided_paths(withheld), *shared] if self.confined else []
+        start = Start("", self.confined, readable, limits.memory_mb, cuda, self._as_nobody, helpers)
+        return Connection(self._launcher, start, limits, scratch)
+
+    def connect_in(
+        self, tree: Provided, lesson: str, shared: Sequence[str] = (), with_processes: Launcher | None = None
+    ) -> Connection:
+        """Start a child whose folder is a copy of a tree. One from `with_processes` may start other processes."""
+        scratch, limits = Scratch(self._home, tree, self.confined), self.limits_of(lesson)
+        scratch.roominess = _ROOM_FOR_A_REPOSITORY
+        processes, linked = with_processes is not None, [str(tree.folder / name) for name in tree.large]
+        readable = [*self.libraries_paths(programs=processes), *linked, *shared] if self.confined else []
+        start = Start("", self.confined, readable, limits.memory_mb, False, self._as_nobody, processes=processes)
+        return Connection(with_processes or self._launcher, start, limits, scratch)
+
+    def limits_of(self, lesson: str) -> Limits:
+        return self.own_limits.get(lesson, self._limits)
 
     def _find_provided_paths(self, withheld: frozenset[str]) -> list[str]:
         """A test may pass the student's code a path into the shared folder, and large files are links into it."""

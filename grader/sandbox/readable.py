@@ -15,9 +15,18 @@ _GPU = (
     *("/usr/local/nvidia", "/usr/local/cuda", "/proc/driver/nvidia", "/proc/devices", "/proc/modules"),
     *("/proc/sys/vm", "/sys/devices", "/sys/bus/pci", "/sys/module"),
 )
+STARTUP = Path(__file__).with_name("inside") / "startup"
+_PROGRAMS = (
+    *("/bin", "/usr/bin", "/usr/local/bin", "/usr/libexec", "/usr/include", "/usr/local/include", "/usr/share"),
+    *("/etc/alternatives", "/etc/localtime", "/etc/mime.types", "/etc/passwd", "/etc/group", "/etc/ssl/certs"),
+    *("/dev/zero", "/dev/random", "/proc/stat", "/proc/meminfo"),
+    *(f"{prefix}/{name}" for prefix in (sys.prefix, sys.base_prefix) for name in ("bin", "include", "pyvenv.cfg")),
+    str(STARTUP),
+)
 
 
-def readable_paths(secrets: Iterable[Path], cuda: bool) -> list[str]:
+def readable_paths(secrets: Iterable[Path], cuda: bool, programs: bool = False) -> list[str]:
+    """With `programs`, the system's compilers and tools are among them."""
     # Not all of sys.path: an editable install or PYTHONPATH puts whole projects there.
     sites = {Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "purelib", "platlib")}
     sites |= {Path(entry) for entry in sys.path if entry.endswith("-packages")}
@@ -25,7 +34,7 @@ def readable_paths(secrets: Iterable[Path], cuda: bool) -> list[str]:
         if (spec := find_spec(library)) and spec.origin:
             sites.add(Path(spec.origin).parents[1])
     prefixes = {Path(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)}
-    roots = {Path(name) for name in (*_SYSTEM, *(_GPU if cuda else ()))} | sites | prefixes
+    roots = {Path(name) for name in (*_SYSTEM, *_GPU * cuda, *_PROGRAMS * programs)} | sites | prefixes
     resolved = {root.resolve() for root in roots if os.access(root, os.F_OK)}
     hidden = [secret.resolve() for secret in secrets]
     linked = {target for site in sites for entry in _entries(site) for target in _linked_from(entry)}

@@ -10,7 +10,7 @@ from grader.protocol.steps import Script
 from grader.sandbox.connection import Connection, Stopped
 from grader.sandbox.protocol import Converse, Loaded, NeedsRestart, Reached, Reply, Run, Talk
 from grader.sandbox.provider import Sandbox
-from grader.sandbox.scratch import Scratch
+from grader.sandbox.scratch import Provided, Scratch
 
 # After this many top-level statements had to be stopped, only definitions and imports are run.
 _MAX_STOPPED = 4
@@ -20,21 +20,32 @@ _MAX_SKIPPED = 50
 class SandboxRunner:
     def __init__(self, sandbox: Sandbox, cuda: bool = False, withheld: frozenset[str] = frozenset()) -> None:
         """`withheld` names those of the provided files that its children may not read."""
-        self._withheld = withheld
+        self.withheld = withheld
         self._sandbox = sandbox
         self._cuda = cuda
         self._child: Connection | None = None
         self.request: Load | None = None
         self.skipped: list[Skipped] = []
 
-    def load(self, request: Load, answer: Callable[[HelperCall], Outcome] | None = None) -> None:
-        """`answer` is for the request's sound helpers."""
-        self.request = request
+    def load(
+        self,
+        request: Load,
+        answer: Callable[[HelperCall], Outcome] | None = None,
+        tree: Provided | None = None,
+        shared: Sequence[str] = (),
+    ) -> None:
+        """`answer` is for the request's sound helpers. A project has its `tree`, and may read the `shared` paths."""
+        if any(map(self._needs_its_own_child, filter(None, [self.request, request]))):
+            self.close()
+        self.request, self._tree, self._shared = request, tree, shared
         self._answer = answer
         self._loaded = False
         self._statement: tuple[str, int] | None = None
         self._stopped_statements: set[tuple[str, int]] = set()
         self.skipped = []
+
+    def _needs_its_own_child(self, request: Load) -> bool:
+        return bool(request.roots or request.files or request.lesson in self._sandbox.own_limits)
 
     def run(self, scripts: Sequence[Script], share: float = 1) -> list[Outcome]:
         if "torch" not in self._sandbox.libraries and any(script.library == "torch" for script in scripts):
@@ -57,7 +68,7 @@ class SandboxRunner:
         while True:
             try:
                 child = self._loaded_child()
-                child.send(Converse(self._sandbox.provided.modules))
+                child.send(Converse([] if self._tree else self._sandbox.provided.modules))
                 return child.scratch
             except Stopped as stopped:
                 self.close()
@@ -92,7 +103,7 @@ class SandboxRunner:
 
     def get_ready(self) -> None:
         """Starts the child now, and not when it is first needed."""
-        self._child = self._child or self._sandbox.connect(self._cuda, self._withheld)
+        self._child = self._child or self._sandbox.connect(self._cuda, self.withheld)
 
     def interrupt(self) -> None:
         """From another thread. The run in progress then ends with a GraderFault."""
@@ -115,9 +126,18 @@ class SandboxRunner:
                     raise
                 self.close()  # An earlier lesson left it unusable, which this one must not pay for.
         if not self._child:
-            self._child = self._sandbox.connect(self._cuda, self._withheld)
+            self._child = self._connect()
             self._load_into(self._child)
         return self._child
+
+    def _connect(self) -> Connection:
+        assert self.request
+        if self._tree:
+            child = self._sandbox.connect_in(self._tree, self.request.lesson, self._shared)
+        else:
+            child = self._sandbox.connect(self._cuda, self.withheld, lesson=self.request.lesson)
+        child.scratch.add(self.request.files)
+        return child
 
     def _load_into(self, child: Connection) -> None:
         assert self.request

@@ -4,7 +4,8 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import psutil
 
@@ -12,14 +13,76 @@ from grader.course import Limits
 from grader.protocol.messages import Stop
 from grader.sandbox.scratch import Scratch
 
+T = TypeVar("T")
 _TICK_SECONDS = 0.05
+_TREE_TICKS = 4  # Finding a tree's processes costs far more than looking at one.
 # Each step has its own time limit. This many limits end a request however many steps it has.
 _STEPS_PER_REQUEST = 6
 
 
-class Watchdog:
-    def __init__(self, pid: int, scratch: Scratch | None, limits: Limits, memory_bytes: int) -> None:
+class OneProcess:
+    """What a watchdog asks of the thing that it watches."""
+
+    tick_seconds = _TICK_SECONDS
+
+    def __init__(self, pid: int) -> None:
         self._process = psutil.Process(pid)
+
+    def cpu_seconds(self) -> float:
+        return sum(self._process.cpu_times()[:2])
+
+    def is_waiting(self) -> bool:
+        """Queueing for a core is not the code's doing. Only Linux tells that apart from its own waiting."""
+        return sys.platform != "linux" or self._process.status() == psutil.STATUS_SLEEPING
+
+    def has_more_memory_than(self, most: int) -> bool:
+        return bool(self._process.memory_info().rss > most)
+
+    def kill(self) -> None:
+        self._process.kill()
+
+
+class KeptTree(OneProcess):
+    """All the processes below a keeper. `cpu_seconds` finds them, so it is asked first at each tick."""
+
+    tick_seconds = _TICK_SECONDS * _TREE_TICKS
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(pid)
+        self._members: list[psutil.Process] = []
+        self._seconds: dict[psutil.Process, float] = {}  # of those that have ended, too
+
+    def _of_each(self, measure: Callable[[psutil.Process], T]) -> dict[psutil.Process, T]:
+        found = {}
+        for member in self._members:
+            with contextlib.suppress(psutil.Error):
+                found[member] = measure(member)
+        return found
+
+    def cpu_seconds(self) -> float:
+        self._members = [self._process, *self._process.children(recursive=True)]
+        times = self._of_each(psutil.Process.cpu_times)
+        self._seconds |= {member: sum(each[:2]) for member, each in times.items()}
+        # The first misses what lived between two ticks, and the second what its parent did not wait for.
+        return max(sum(self._seconds.values()), sum(sum(each[:4]) for each in times.values()))
+
+    def is_waiting(self) -> bool:
+        return psutil.STATUS_RUNNING not in self._of_each(psutil.Process.status).values()
+
+    def has_more_memory_than(self, most: int) -> bool:
+        """Forks share most of their pages, but telling which takes milliseconds."""
+        resident = self._of_each(lambda member: member.memory_info().rss)
+        if sum(resident.values()) <= most:
+            return False
+        return bool(sum((resident | self._of_each(lambda member: member.memory_full_info().pss)).values()) > most)
+
+    def kill(self) -> None:
+        self._process.terminate()  # The keeper then kills the rest.
+
+
+class Watchdog:
+    def __init__(self, watched: OneProcess, scratch: Scratch | None, limits: Limits, memory_bytes: int) -> None:
+        self._watched = watched
         self._scratch = scratch
         self._limits = limits
         self._memory_bytes = memory_bytes
@@ -67,14 +130,14 @@ class Watchdog:
     def _watch(self) -> None:
         request = step = -1
         request_began = step_began = (0.0, 0.0)
-        waited, ticked = 0.0, time.monotonic()
+        waited, ticked, tick = 0.0, time.monotonic(), self._watched.tick_seconds
         with contextlib.suppress(psutil.Error):
-            while self._awake.wait() and not self._closed.wait(_TICK_SECONDS):
+            while self._awake.wait() and not self._closed.wait(tick):
                 before, ticked = ticked, time.monotonic()
-                # Queueing for a core is not the code's doing. Only Linux tells that apart from its own waiting.
-                if not self.is_idle and (sys.platform != "linux" or self._process.status() == psutil.STATUS_SLEEPING):
-                    waited += min(ticked - before, 2 * _TICK_SECONDS)
-                now = sum(self._process.cpu_times()[:2]), waited
+                used = self._watched.cpu_seconds()
+                if not self.is_idle and self._watched.is_waiting():
+                    waited += min(ticked - before, 2 * tick)
+                now = used, waited
                 if request != self._request:
                     request, request_began = self._request, now
                 if step != self._step:
@@ -84,7 +147,7 @@ class Watchdog:
                     self.stop = self.stop or self._too_long(step_began, now, share)
                     self.stop = self.stop or self._too_long(request_began, now, max(share, _STEPS_PER_REQUEST))
                 if self.stop:
-                    self._process.kill()
+                    self._watched.kill()
                     return
 
     def _too_long(self, began: tuple[float, float], now: tuple[float, float], share: float) -> Stop | None:
@@ -96,6 +159,6 @@ class Watchdog:
         return None
 
     def _too_large(self) -> Stop | None:
-        if self._process.memory_info().rss > self._memory_bytes:
+        if self._watched.has_more_memory_than(self._memory_bytes):
             return Stop("memory", f"it took more than {self._limits.memory_mb} MB of memory")
         return Stop("memory", "it filled its scratch folder") if self._scratch and self._scratch.is_full() else None

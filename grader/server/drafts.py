@@ -1,6 +1,5 @@
 """A member's files on the server. No text is replaced unseen: what loses a conflict is kept as an earlier version."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -10,20 +9,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from grader.course import Course, Lesson
+from grader.course.projects import answers_named, starter_files
 from grader.course.starters import answer_sheet_of, starter_of
 from grader.errors import UserError
 from grader.gradebook.database import atomic
 from grader.gradebook.models import Enrolment
+from grader.server.editable import DRAFT_NAME, LAB, MAX_DRAFT_KB, editable
 from grader.server.models import Draft, Snapshot
 from grader.server.notebook_drafts import starting_notebook
 
 MAX_FILES = 200
-MAX_DRAFT_KB = 1024
-LAB = "lab:"  # before the name of a lab's edited code, which is no file
 HANDED_IN = "handed in"
 _MAX_SNAPSHOTS = 100
 _SNAPSHOT_EVERY = timedelta(minutes=5)
-_NAME = re.compile(rf"(?a)(?=.{{1,200}}$)([A-Za-z_]\w*\.py|[^/\\\0]+\.(md|ipynb)|{LAB}[\w.:-]+)")
 
 
 class TakenIn(NamedTuple):
@@ -41,7 +39,7 @@ class Conflict(Exception):
 
 
 def check_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not DRAFT_NAME.fullmatch(name):
         raise UserError("Name a file like helpers.py, with letters, digits and underscores.")
     return name
 
@@ -51,7 +49,16 @@ def starting_texts(course: Course, lesson: Lesson) -> dict[str, str]:
     if lesson.is_notebook:
         return {lesson.file: starting_notebook(course.reference(lesson))}
     sheet = {course.answer_sheet(lesson).name: answer_sheet_of(lesson)} if lesson.asked else {}
+    if lesson.is_project:
+        return _project_texts(course, lesson) | sheet
     return {lesson.file: starter_of(course, lesson)} | sheet
+
+
+def _project_texts(course: Course, lesson: Lesson) -> dict[str, str]:
+    """An answer that the starter lacks begins empty. The first is one that has work waiting in it."""
+    files = dict.fromkeys(answers_named(course, lesson), b"") | starter_files(course, lesson)
+    texts = editable({lesson.file + name: data for name, data in files.items()})
+    return dict(sorted(texts.items(), key=lambda each: ("NotImplementedError" not in each[1], each[0])))
 
 
 def files_of(member: Enrolment) -> dict[str, str]:
@@ -67,7 +74,15 @@ def labs_of(member: Enrolment) -> dict[str, str]:
 
 def modules_of(member: Enrolment) -> dict[str, str]:
     """Return the member's saved Python files, by name."""
-    return {name: text for name, text in files_of(member).items() if name.endswith(".py")}
+    return {name: text for name, text in files_of(member).items() if name.endswith(".py") and "/" not in name}
+
+
+def whole_project(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[str, str]) -> dict[str, str]:
+    """Add the rest of a project, as the editor has it, to the files that its page has sent."""
+    if not (lesson.is_project and any(name.startswith(lesson.file) for name in files)):
+        return dict(files)
+    saved = {name: text for name, text in files_of(member).items() if name.startswith(lesson.file)}
+    return _project_texts(course, lesson) | saved | dict(files)
 
 
 def text_of(draft: Draft) -> str | None:
@@ -134,14 +149,15 @@ def take_in(member: Enrolment, course: Course, lesson: Lesson, files: Mapping[st
     others = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)} - own.keys()
     taken = TakenIn([], [])
     for name, text in files.items():
-        if not (name in own or name.endswith(".py")) or text == own.get(name):
+        is_in_project = lesson.is_project and name.startswith(lesson.file)
+        if not (is_in_project or ((name in own or name.endswith(".py")) and text != own.get(name))):
             continue
         taken.left_out.append(name)
-        if len(text) > MAX_DRAFT_KB * 1024:
+        if len(text) > MAX_DRAFT_KB * 1024 or ("/" in name and not is_in_project):
             continue
         with suppress(UserError), atomic():  # An odd name, or too many files, must not cost them the hand-in.
             draft = _locked(member, name)
-            if text_of(draft) != text and (draft.deleted or name not in others):
+            if (own.get(name) if draft.deleted else draft.text) != text and (draft.deleted or name not in others):
                 if draft.text:
                     _snapshot(draft, draft.text, "before a hand-in from elsewhere replaced it")
                 _write(draft, text, at)
@@ -167,7 +183,10 @@ def for_page(member: Enrolment, course: Course, lesson: Lesson, labs: Mapping[st
     """Return the lesson's own files, the member's helpers and the labs, as the page's script takes them."""
     own, exercises = starting_texts(course, lesson), {each.file for each in course.lessons}
     drafts = {each.name: each for each in Draft.objects.filter(enrolment=member).order_by("name")}
-    helpers = {name: None for name in drafts if name.endswith(".py") and name not in exercises}
+    beside = (name for name in drafts if name.endswith(".py") and "/" not in name and name not in exercises)
+    helpers = dict.fromkeys(
+        [x for x in drafts if x.startswith(lesson.file) and x not in own] if lesson.is_project else beside
+    )
     listed = []
     for name, start in (own | helpers | dict(labs)).items():
         draft = drafts.get(name) or Draft(deleted=True)

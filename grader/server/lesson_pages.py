@@ -27,7 +27,7 @@ from grader.gradebook.course_versions import CourseAsSet
 from grader.publish.notebooks import widgets
 from grader.publish.notebooks.lessons import about_reuse
 from grader.reports.prose import formula
-from grader.server.drafts import LAB
+from grader.server.editable import LAB
 from grader.server.notebook_drafts import given_prose
 from grader.server.site import Visit
 

@@ -27,6 +27,7 @@ from grader.server.progress import passed_parts
 from grader.server.schedule import lessons_for
 from grader.server.site import Visit
 from grader.server.work import result_of
+from grader.source.files import listed
 from grader.source.records import Submission
 from grader.source.written import is_in_its_place
 
@@ -52,11 +53,11 @@ class Summary(Struct, frozen=True):
     def sentences(self, lesson: Lesson) -> list[str]:
         """Say all of it in words, the worst first."""
         if self.has_work or not lesson.auto_score:
-            said = [f"It holds your {', '.join(self.files)}."] if self.files else []
+            said = [f"It holds your {listed(self.files)}."] if self.files else []
         elif self.has_code:
             said = [f"No work was found: {lesson.file} is still the starter, so this code earns nothing."]
         else:
-            said = [f"No code for {lesson.id} was found in it. Hand in {lesson.file}."]
+            said = [f"No code for {lesson.id} was found in it. Hand in {listed(lesson.files) or lesson.file}."]
         if given := [question for question, is_answered in self.answered.items() if is_answered]:
             said.append(f"It has your written answer to {', '.join(given)}.")
         if blank := [question for question, is_answered in self.answered.items() if not is_answered]:
@@ -134,10 +135,13 @@ def summary_of(here: Visit, submission: models.Submission, lesson: Lesson) -> Su
             contents, borrowed=lenders.modules_for(member.student_number, submission.pk, lesson, contents)
         )
     files = [lesson.file if name == f"{lesson.module}.py" else name for name in archived(contents.sources(lesson))]
+    files = [*([] if lesson.is_project else files), *handed.files]
     answered = {each.id: is_in_its_place(reading.answers.get(each.id)) for each in lesson.asked}
     has_work = handed.begun or not lesson.auto_score
     checked = _self_check(here, submission, lesson, contents) if handed.begun else (0, 0)
-    summary = Summary(contents.source is not None, has_work, files, handed.notes, handed.flags, answered, *checked)
+    summary = Summary(
+        contents.source is not None, has_work, files, handed.notes + handed.caveats, handed.flags, answered, *checked
+    )
     if not borrows:  # What it borrows may not have been read yet.
         with suppress(OperationalError), atomic():
             values = {"basis": _basis(here, lesson), "summary": msgspec.to_builtins(summary)}
@@ -154,6 +158,7 @@ def _self_check(here: Visit, submission: models.Submission, lesson: Lesson, cont
     last = Progress.objects.filter(enrolment=here.member.student_number, lesson=lesson.id).first()
     if last and (last.files, last.version) == (dict(files.values_list("path", "blob")), book.row.version_id):
         return last.passed, last.parts
-    work, open_ids = Submission(str(here.member.pk), contents.sources(lesson)), [x.id for x in lessons_for(here)]
+    work = Submission(str(here.member.pk), contents.sources(lesson), {lesson.id: contents.handed})
+    open_ids = [each.id for each in lessons_for(here)]
     result = result_of(here, lambda service: service.check_read(work, book.written.lesson(lesson.id), open_ids))
     return passed_parts(result), len(result.marks_by_function())

@@ -3,10 +3,13 @@
 from contextlib import suppress
 
 from grader.course import Course, Lesson
+from grader.course.files import within
 from grader.course.packing import archived
+from grader.course.projects import starter_files
 from grader.course.starters import answer_sheet_of
 from grader.course.text import decode
 from grader.gradebook.course_versions import CourseAsSet
+from grader.server.editable import editable
 from grader.server.notebook_drafts import notebook_of
 from grader.source.choosing import read_work
 from grader.source.files import File, OverLimit, Unreadable, from_texts, unpacked
@@ -19,9 +22,11 @@ def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[s
     course = spec.course()
     lesson, submission = course.lesson(lesson_id), read_work("", files, course)
     found = {}
-    if submission.about(lesson.id).begun:
-        others = {each.module for each in course.lessons if each.is_notebook}
-        found = archived({module: text for module, text in submission.sources.items() if module not in others})
+    if (handed := submission.about(lesson.id)).begun and lesson.is_project:
+        found = editable(within(lesson.stem, starter_files(course, lesson) | handed.files))
+    elif handed.begun:
+        others = {each.module for each in course.lessons if not each.is_script}
+        found = archived({x: text for x, text in submission.sources.items() if x not in others and "/" not in x})
         found |= _notebook(files, course, lesson) if lesson.is_notebook else {}
     answers = {id: text for id, text in written_answers(files, lesson, course).items() if is_in_its_place(text)}
     if answers and not lesson.is_notebook:

@@ -44,7 +44,9 @@ _IMPORT_LINE = re.compile(r"(?m)^[^\n]*?import[^\n(]*(?:\([^)]{0,2000})?[^\n]*")
 class Files(Struct):
     """The body of a check or a hand-in."""
 
-    files: Annotated[dict[Annotated[Text, Meta(min_length=1, max_length=200)], Text], Meta(min_length=1, max_length=50)]
+    files: Annotated[
+        dict[Annotated[Text, Meta(min_length=1, max_length=200)], Text], Meta(min_length=1, max_length=drafts.MAX_FILES)
+    ]
 
     def __post_init__(self) -> None:
         for path in map(PurePosixPath, self.files):
@@ -80,11 +82,11 @@ def result_of(here: Visit, task: Callable[[Service], Future[T]]) -> T:
         here.site.waiting.release()
 
 
-def _saved_imports(here: Visit, files: Mapping[str, str]) -> dict[str, str]:
+def _saved_imports(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> dict[str, str]:
     """Return the member's other saved files that these may import. A worker finds out which they really do."""
     saved = {name: text for name, text in drafts.modules_of(here.member).items() if name not in files}
     found: dict[str, str] = {}
-    texts = list(files.values()) if saved else []
+    texts = list(files.values()) if saved and not lesson.is_project else []
     for text in texts:
         lines = _IMPORT_LINE.finditer(text.replace("\\\n", " "))
         names = (f"{word[0]}.py" for line in lines for word in re.finditer(r"\w+", line[0]))
@@ -96,7 +98,8 @@ def _saved_imports(here: Visit, files: Mapping[str, str]) -> dict[str, str]:
 
 def check(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> LessonResult:
     """Run the self-check, and note how it went."""
-    saved, open_ids = _saved_imports(here, files), [each.id for each in lessons_for(here)]
+    files = drafts.whole_project(here.member, here.book.course, lesson, files)
+    saved, open_ids = _saved_imports(here, lesson, files), [each.id for each in lessons_for(here)]
     written = here.book.written.lesson(lesson.id)
     result = result_of(here, lambda service: service.check(str(here.member.pk), files, saved, written, open_ids))
     if not here.book.written.has_self_check(lesson):
@@ -123,18 +126,19 @@ def hand_in_from_editor(here: Visit, lesson: Lesson, files: Mapping[str, str], r
 
     `revisions` are those of the drafts as the page has them, so that a stale tab hands nothing in.
     """
-    at, saved = datetime.now(UTC), _saved_imports(here, files)
+    at, saved = datetime.now(UTC), _saved_imports(here, lesson, files)
     with atomic():
         if changed := drafts.changed_since(here.member, saved | dict(files), revisions):
             raise Overtaken(f"{changed[0]} has just been changed in another tab or on another device.")
         drafts.remember(here.member, files, drafts.HANDED_IN)
+        files = drafts.whole_project(here.member, here.book.course, lesson, files)
         return _hand_in(here, lesson, from_texts(files), saved, at)
 
 
 def hand_in_from_api(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> Receipt:
     """Do the same for files from the student's own machine, and put them into the editor."""
-    at, saved = datetime.now(UTC), _saved_imports(here, files)
-    is_plain = lesson.file in files and not lesson.is_notebook
+    at, saved = datetime.now(UTC), _saved_imports(here, lesson, files)
+    is_plain = lesson.file in files and lesson.is_script
     with atomic():
         receipt = _hand_in(here, lesson, from_texts(files), saved, at)
         if is_plain:
@@ -151,7 +155,7 @@ def hand_in_upload(here: Visit, lesson: Lesson, files: list[File], at: datetime)
     """
     others = {each.file for each in here.book.course.lessons} | {file.path.name for file in files}
     helpers = {name: text for name, text in drafts.modules_of(here.member).items() if name not in others}
-    receipt = _hand_in(here, lesson, files, helpers, at)
+    receipt = _hand_in(here, lesson, files, {} if lesson.is_project else helpers, at)
     return receipt, _open_in_editor(here, lesson, files, at)
 
 

@@ -10,7 +10,7 @@ from grader.course import Lesson
 from grader.source.assignment_cells import Assignment
 from grader.source.documents import Document
 from grader.source.handed_out import HandedOut, is_named_for
-from grader.source.libraries import is_installed
+from grader.source.imports import is_installed
 from grader.source.names import ANY_NAME, Definition, bound_by, changed_by, defined_by
 from grader.source.orders import effect, in_run_order
 from grader.source.parsing import lines_of, parse
@@ -26,6 +26,7 @@ class Contents:
     named_for: list[Lesson]
     defined: Counter[str]  # its functions and classes, with those that a syntax error spoils
     written: dict[str, set[str]] = field(default_factory=dict)  # by lesson, the names that are no longer stubs
+    not_variables: set[str] = field(default_factory=set)  # the names that are bound otherwise than by assignment
     begun: set[str] = field(default_factory=set)  # lessons
 
     @classmethod
@@ -36,7 +37,8 @@ class Contents:
         # Of week-1 and week-1-extra, a file is named for the longer.
         named = [lesson for lesson in lessons if is_named_for(document.path, lesson)]
         named = [each for each in named if not any(_extends(other, each) for other in named)]
-        contents = cls(document, named, defined)
+        others = (each for each in parsed.statements if not isinstance(each, ast.Assign | ast.AnnAssign))
+        contents = cls(document, named, defined, not_variables={name for each in others for name in bound_by(each)})
         for lesson in lessons:
             if assignment := handed.assignments.get(lesson.id):
                 contents._compare_with(assignment, lesson, handed)
@@ -67,6 +69,8 @@ class Contents:
             return bool(written)
         others = handed.lab_definitions.union(*handed.names.values())
         is_own_script = lesson in self.named_for and not self.document.is_notebook
+        if is_own_script and lesson.shared_points and written - self.not_variables:
+            return True  # Plain tests may ask for a variable.
         return is_own_script and not self.defined.keys() >= set(names) and bool(written & self.defined.keys() - others)
 
 

@@ -22,6 +22,12 @@ def is_attempted(program: Program, name: str, starter: str) -> bool:
     return any(dump(node) not in supplied for node in below_raise_lines(definition))
 
 
+def sets_new_values(program: Program, starter: str) -> bool:
+    """Say whether a top-level variable differs from the starter's, as an answer such as `flops = 42` does."""
+    assignments = (node for node in program.tree if isinstance(node, ast.Assign | ast.AnnAssign))
+    return any(dump(node) not in _statements(starter) for node in assignments)
+
+
 @lru_cache(maxsize=256)
 def _statements(source: str) -> set[str]:
     """A definition counts only if it has a gap to fill."""

@@ -6,14 +6,16 @@ from pathlib import PurePosixPath
 from grader.course import Course, Lesson
 from grader.course.packing import SUBMISSION_MARKER
 from grader.source.answers import Contents, Version, versions
+from grader.source.data_files import take_data
 from grader.source.documents import Document, read_documents
-from grader.source.files import Allowance, File, OverLimit, Unreadable, may_hold_code, unpacked
+from grader.source.files import Allowance, File, OverLimit, Unreadable, listed, may_hold_code, unpacked
 from grader.source.handed_out import HandedOut, handed_out, is_named_for
 from grader.source.helpers import Helpers, is_called, words_of
 from grader.source.imports import imports_of, modules_reached
-from grader.source.leftovers import Leftovers, listed
+from grader.source.leftovers import Leftovers
 from grader.source.orders import effect
 from grader.source.parsing import UNPARSABLE
+from grader.source.projects import project_sources
 from grader.source.records import Handed, Reading, Submission
 from grader.source.self_checks import passes_packed
 
@@ -42,18 +44,51 @@ def read_work(student: str, files: list[File], course: Course) -> Submission:
 
 
 def _read_work(student: str, files: list[File], handed: HandedOut) -> Submission:
-    submission, course = Submission(student), handed.course
+    submission = Submission(student)
     files, problems = unpacked(files)
+    absent, taken = [], set[PurePosixPath]()
+    for reader in handed.projects:
+        found, used = reader.read(files)
+        taken |= used
+        if found:
+            submission.lessons[reader.lesson.id] = found
+            submission.sources |= project_sources(handed.whole, reader.lesson, found.files)
+            found.caveats += problems
+        else:
+            absent.append(reader.lesson)
+    files = [each for each in files if each.path not in taken or each.path.name == SUBMISSION_MARKER]
+    if handed.course.lessons:
+        _read_lessons(submission, files, problems, handed)
+    others = [each.path for each in files if each.path.name != SUBMISSION_MARKER and each.path.suffix != ".md"]
+    if (others or problems) and not any(each.begun for each in submission.lessons.values()):
+        for lesson in absent:
+            doubt = f"None of the files of {lesson.id} was found ({listed(lesson.files)}), only {listed(others)}."
+            submission.about(lesson.id).flags += problems or [doubt]
+    return submission
+
+
+def _read_lessons(submission: Submission, files: list[File], problems: list[str], handed: HandedOut) -> None:
+    """Read the lessons that are one script or notebook each."""
+    course = handed.course
     left = Leftovers(handed, [(PurePosixPath(), problem) for problem in problems], handed.edited_copies(files))
-    contents = _read(handed.own_files(files), handed, left)
+    contents = _read(own := handed.own_files(files), handed, left)
     _Chooser(submission, handed, contents, left).choose()
+    for lesson in (each for each in course.lessons if submission.about(each.id).begun):
+        folder, code = (
+            left.candidates[lesson.id][0].document.file.path.parent,
+            modules_reached(lesson.module, submission.sources),
+        )
+        data = [each for each in own if each.path not in left.used]
+        left.used |= take_data(
+            submission.about(lesson.id), data, folder, code, course.manifest.limits_for(lesson).data_mb
+        )
+    left.not_code = [path for path in left.not_code if path not in left.used]
     passes = [each.document.passed for each in contents]
     passes += [passes_packed(file) for file in files if file.path.name == SUBMISSION_MARKER]
     for lesson in course.lessons:
         passed = {name for each in passes for name in each.get(lesson.id, ())}
         submission.about(lesson.id).passed = [name for name in lesson.parts if name in passed]
     left.point_out(submission, contents)
-    return submission
 
 
 def _read(files: list[File], handed: HandedOut, left: Leftovers) -> list[Contents]:
@@ -174,7 +209,7 @@ class _Chooser:
 
     def _reach(self, lesson: Lesson, start: Document, source: str) -> tuple[dict[str, str], dict[str, list[Document]]]:
         """The modules that this source reaches, and the files that each helper among them may be."""
-        exercises = {each.module for each in self._lessons}
+        exercises = {each.module for each in self._lessons} | self._handed.provided_modules
         helpers = {name: files for name, files in self._helpers.seen_from(start).items() if name not in exercises}
         sources = {name: files[0].source for name, files in helpers.items()} | self._exercises | {lesson.module: source}
         reached = modules_reached(lesson.module, sources)

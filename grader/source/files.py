@@ -6,7 +6,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -18,6 +18,7 @@ MAX_FILE_MB = 100  # A notebook's saved outputs can be very large.
 MAX_STUDENT_MB = 300
 MAX_STUDENT_FILES = 5_000
 MAX_NESTING = 3
+_MAX_NAMED = 5
 _FULL_FILES = 4  # of the largest size that the course allows, for all of a student's code
 _MAX_ZIP_ENTRIES = 100_000  # with the clutter, such as a .git or a .venv
 _ZIP_ENTRY = b"PK\x01\x02"
@@ -88,6 +89,12 @@ class File:
                 return stream.read(self.size)
         except _BROKEN as error:
             raise Unreadable(f"{self.path} is damaged, locked or encrypted, so it was not read.") from error
+
+
+def listed(paths: Sequence[PurePosixPath | str]) -> str:
+    """Name the first few of some files."""
+    more = f" and {len(paths) - _MAX_NAMED} more" if paths[_MAX_NAMED:] else ""
+    return ", ".join(map(str, paths[:_MAX_NAMED])) + more
 
 
 def from_texts(texts: Mapping[str, str]) -> list[File]:

@@ -5,13 +5,13 @@ import re
 import unicodedata
 from collections import deque
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from grader.course import Course, Lesson
 from grader.course.files import paths_under
 from grader.course.layout import MANIFEST
 from grader.course.packing import SUBMISSION_MARKER
-from grader.course.provided import provided_files
+from grader.course.provided import provided_files, provided_modules
 from grader.course.source_notebooks import source_cells
 from grader.course.starters import answer_names, starter_of
 from grader.course.text import decode, read_text
@@ -21,6 +21,7 @@ from grader.source.course_cells import lab_definitions
 from grader.source.files import File, Unreadable
 from grader.source.otter_cells import assignment_of
 from grader.source.parsing import parse_statements
+from grader.source.projects import ProjectReader
 from grader.source.stubs import functions_of, is_unwritten
 
 _MAX_COPIES = 10
@@ -32,17 +33,23 @@ _FOR_INSTRUCTORS = {"solutions", "tests", "docs", "benchmarks"}
 
 class HandedOut:
     def __init__(self, course: Course) -> None:
-        self.course = course
+        self.whole = course
+        self.projects = [ProjectReader(course, lesson) for lesson in course.lessons if lesson.is_project]
+        others = [lesson for lesson in course.lessons if not lesson.is_project]
+        self.course = course = Course(course.root, course.manifest.model_copy(update={"lessons": others}))
         self.names = {lesson.id: answer_names(course, lesson) for lesson in course.lessons}
         self.assignments = {
             lesson.id: assignment_of(source_cells(course, lesson)) for lesson in course.lessons if lesson.is_notebook
         }
         self.lab_definitions = lab_definitions(course.lesson_folder)
         self._starters = {lesson.id: _fingerprints(course, lesson) for lesson in course.lessons}
-        self._provided = {path.name: path for path in provided_files(course).values() if path.name != "__init__.py"}
-        self._file_names = _OUR_FILES | self._provided.keys()
+        self._provided: dict[str, dict[str, Path]] = {}  # by file name, and then by path within exercises/
+        for name, path in provided_files(self.whole).items():
+            self._provided.setdefault(path.name, {})[name] = path
+        self.provided_modules = provided_modules(self.whole).keys()
+        self._file_names = set(_OUR_FILES)
         # A class can turn on questions that the course leaves off.
-        self._file_names |= {course.answer_sheet(lesson).name for lesson in course.lessons if lesson.questions}
+        self._file_names |= {course.answer_sheet(lesson).name for lesson in self.whole.lessons if lesson.questions}
         ours = paths_under(course.root, "lessons/**/*", "exercises/checks/**/*", "exercises/hints/*")
         self._ends = {PurePosixPath(name).parts[-2:] for name in ours if not name.endswith(".ipynb")}
         self._ends |= {("answers", course.recorded_mistakes(lesson).name) for lesson in course.lessons}
@@ -61,20 +68,35 @@ class HandedOut:
                 parts[: len(root)] == root and set(parts[len(root) :][:1]) & tops for root, tops in roots[:_MAX_COPIES]
             )
 
-        return [file for file in files if not is_ours(file.path.parts)]
+        copies = self._copies_of_provided(files)
+        return [file for file in files if not (is_ours(file.path.parts) or file.path in copies)]
+
+    def _copies_of_provided(self, files: list[File]) -> dict[PurePosixPath, bool]:
+        """Find the files that stand for provided ones, and say of each whether it was edited.
+
+        A name alone says nothing: `mine/utils.py` is no copy of `utils.py`, and `hw.py` is none of `kit/hw.py`.
+        """
+        if not (alike := [file for file in files if file.path.name in self._provided]):
+            return {}
+        code = [file.path for file in files if file.path.suffix in (".py", ".ipynb")]
+        deep = tuple(f"/{name}" for paths in self._provided.values() for name in paths if "/" in name)
+        answers = [path for path in code if any(is_named_for(path, lesson) for lesson in self.course.lessons)]
+        tops = {path.parent for path in answers if not f"/{path}".endswith(deep)}
+        tops = tops or {path.parent for path in code if path.name not in self._provided}
+        copies = {}
+        for file in alike:
+            for name, ours in self._provided[file.path.name].items():
+                is_in_place = file.path in {top / name for top in tops} or (not tops and file.path.match(name))
+                is_same = file.path.name != "__init__.py" and _is_same(file, ours)
+                if is_same or is_in_place or ("/" in name and f"/{file.path}".endswith(f"/{name}")):
+                    copies[file.path] = not (is_same or file.path.name == "__init__.py")
+        return copies
 
     def edited_copies(self, files: list[File]) -> list[PurePosixPath]:
         """Of the modules that the course provides, and uses in their place."""
-        edited = []
-        for file in files:
-            if file.path.suffix == ".py" and (ours := self._provided.get(file.path.name)):
-                with suppress(Unreadable):
-                    if (
-                        file.size > 4 * ours.stat().st_size + 4
-                        or decode(file.read()).split() != read_text(ours).split()
-                    ):
-                        edited.append(file.path)
-        return edited
+        return [
+            path for path, is_edited in self._copies_of_provided(files).items() if is_edited and path.suffix == ".py"
+        ]
 
     def is_untouched(self, statement: ast.stmt, lesson: Lesson) -> bool:
         """A stub, or what the starter supplies: a constant, a helper, or a class with some of its methods."""
@@ -90,14 +112,24 @@ _latest = deque[HandedOut](maxlen=8)  # A server's worker reads for several clas
 
 def handed_out(course: Course) -> HandedOut:
     """Worked out once for a class, and shared by the copies of a course that differ in their due dates."""
-    same = (x for x in list(_latest) if x.course.root is course.root and x.course.lessons is course.lessons)
+    same = (x for x in list(_latest) if x.whole.root is course.root and x.whole.lessons is course.lessons)
     if not (known := next(same, None)):
         _latest.append(known := HandedOut(course))
     return known
 
 
+def _is_same(file: File, ours: Path) -> bool:
+    """Code is compared by its words, and data only by its size."""
+    if file.path.suffix != ".py":
+        return file.size == ours.stat().st_size
+    with suppress(Unreadable):
+        return file.size <= 4 * ours.stat().st_size + 4 and decode(file.read()).split() == read_text(ours).split()
+    return False
+
+
 def is_named_for(path: PurePosixPath, lesson: Lesson) -> bool:
-    return words(lesson.stem) in words(path.name)
+    is_its_test = path.name in (f"test_{lesson.file}", f"{lesson.stem}_test.py")
+    return not is_its_test and words(lesson.stem) in words(path.name)
 
 
 def words(text: str) -> str:

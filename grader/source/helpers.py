@@ -8,8 +8,7 @@ from pathlib import PurePosixPath
 
 from grader.protocol.messages import PACKAGE
 from grader.source.documents import Document
-from grader.source.imports import MAX_DEPTH, module_name, names_imported
-from grader.source.libraries import is_installed
+from grader.source.imports import MAX_DEPTH, is_installed, module_name, names_imported
 
 
 class Helpers:

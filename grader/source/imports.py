@@ -1,7 +1,10 @@
 """The import graph of a student's modules."""
 
 import ast
+import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import PurePath, PurePosixPath
 
 from grader.course import Course
@@ -12,9 +15,21 @@ from grader.source.parsing import is_main_block, parse_statements, statements_wi
 MAX_DEPTH = 8  # packages within packages
 
 
+@cache
+def is_installed(name: str) -> bool:
+    """Say whether a top-level name is that of a library here."""
+    folders = [entry for entry in sys.path if entry.endswith("-packages")]
+    return name in sys.stdlib_module_names or PathFinder.find_spec(name, folders) is not None
+
+
 def module_name(path: PurePath) -> str:
     """The dotted name under which a file at this relative path is imported."""
     return ".".join(path.parent.parts if path.stem == "__init__" else (*path.parent.parts, path.stem))
+
+
+def path_of(module: str) -> str:
+    """Return the relative path of a module's file. A project's files are known by their paths already."""
+    return f"{module if '/' in module else module.replace('.', '/')}.py"
 
 
 def modules_reached(module: str, sources: Mapping[str, str]) -> dict[str, str]:

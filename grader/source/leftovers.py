@@ -1,22 +1,16 @@
 """Accounts for every file of a student's that was not graded: with a flag wherever it may be lost work."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from grader.course import Lesson
 from grader.source.answers import Contents
-from grader.source.files import is_archive
+from grader.source.files import is_archive, listed
 from grader.source.handed_out import HandedOut, is_named_for, words
 from grader.source.imports import modules_reached
 from grader.source.records import Submission
 
 _MAX_NAMED = 5
-
-
-def listed(paths: Sequence[PurePosixPath]) -> str:
-    more = f" and {len(paths) - _MAX_NAMED} more" if paths[_MAX_NAMED:] else ""
-    return ", ".join(map(str, paths[:_MAX_NAMED])) + more
 
 
 @dataclass

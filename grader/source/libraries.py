@@ -4,23 +4,15 @@ import re
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib.machinery import PathFinder
 
 from grader.course import Course, Lesson
 from grader.course.imported_words import imported_words
 from grader.course.provided import course_code, provided_modules
 from grader.protocol.messages import PACKAGE
-from grader.source.imports import names_imported
+from grader.source.imports import is_installed, names_imported
 from grader.source.work import Work
 
 _ALWAYS = ("numpy", "torch")  # They come with the grader.
-
-
-@cache
-def is_installed(name: str) -> bool:
-    """As a library, for which no file of a student's stands in."""
-    folders = [entry for entry in sys.path if entry.endswith("-packages")]
-    return name in sys.stdlib_module_names or PathFinder.find_spec(name, folders) is not None
 
 
 def library_warnings(work: Work, course: Course, lessons: Iterable[Lesson]) -> list[str]:

@@ -19,6 +19,8 @@ class Handed(Struct):
     begun: bool = False  # it holds some work on the lesson, and is no starter or empty notebook
     readings: list[Reading] = []
     passed: list[str] = []  # the functions that the student's own self-check is recorded as passing
+    files: dict[str, bytes] = {}  # by path: in a project, all that differs from the starter; otherwise, data files
+    caveats: list[str] = []  # what was not used, and so is a flag if the mark is short of full
 
 
 class Submission(Struct):

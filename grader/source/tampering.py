@@ -19,6 +19,10 @@ _NAMES = {
 _ATTRIBUTES = _NAMES - {"eval"}  # A module has a harmless eval().
 
 
+def tampering_flag(signs: list[str]) -> str:
+    return f"Possible tampering; the mark stands until you decide: {'; '.join(signs[:5])}."
+
+
 def suspicions(program: Program) -> list[str]:
     libraries = {
         (alias.asname or alias.name).partition(".")[0]

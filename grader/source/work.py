@@ -5,11 +5,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from grader.course import Course, Lesson
+from grader.course.files import Files
+from grader.course.projects import changed_answers
 from grader.course.text import read_text
 from grader.protocol.messages import PACKAGE, Load
-from grader.source.imports import module_name, modules_reached
+from grader.source.imports import module_name, modules_reached, path_of
 from grader.source.parsing import nodes_within
 from grader.source.program import Program, compile_program
+from grader.source.projects import project_sources
+from grader.source.records import Submission
+from grader.source.shadowing import shadowing
 
 Function = tuple[str, str]  # a module's name, and a name in it
 
@@ -17,11 +22,12 @@ Function = tuple[str, str]  # a module's name, and a name in it
 class _Files(Mapping[str, str]):
     """Reads a file only when something imports it."""
 
-    def __init__(self, paths: dict[str, Path]) -> None:
-        self._paths = paths
+    def __init__(self, paths: dict[str, Path], texts: dict[str, str]) -> None:
+        self._paths: dict[str, Path | str] = {**paths, **texts}
 
     def __getitem__(self, name: str) -> str:
-        return read_text(self._paths[name])
+        found = self._paths[name]
+        return read_text(found) if isinstance(found, Path) else found
 
     def __contains__(self, name: object) -> bool:
         return name in self._paths
@@ -34,9 +40,19 @@ class _Files(Mapping[str, str]):
 
 
 class Work:
-    def __init__(self, course: Course, sources: Mapping[str, str], folder: Path | None = None) -> None:
-        """`sources` is by module name. With `folder`, code is compiled under its real path, for debuggers."""
+    def __init__(
+        self,
+        course: Course,
+        sources: Mapping[str, str],
+        folder: Path | None = None,
+        files: Mapping[str, Files] | None = None,
+    ) -> None:
+        """`sources` is by module name. With `folder`, code is compiled under its real path, for debuggers.
+
+        `files` are each lesson's `Handed.files`, by its id.
+        """
         self._course = course
+        self._files = files or {}
         self.folder = folder or Path()
         self._programs: dict[str, Program] = {}
         self._reached: dict[str, list[str]] = {}
@@ -49,11 +65,23 @@ class Work:
         """The exercise files in `folder`, and the student's other modules there or at the course's root."""
         files = {path.stem: path for path in course.root.glob("*.py")}
         files |= {module_name(path.relative_to(folder)): path for path in folder.rglob("*.py")}
-        return cls(course, _Files(files), folder)
+        work, listed = {}, dict[str, str]()
+        for lesson in (each for each in course.lessons if each.is_project):
+            files = {name: path for name, path in files.items() if not path.is_relative_to(folder / lesson.file)}
+            work[lesson.id] = changed_answers(course, lesson, folder / lesson.file)
+            listed |= project_sources(course, lesson, work[lesson.id]) if (folder / lesson.file).is_dir() else {}
+        return cls(course, _Files(files, listed), folder, work)
+
+    @classmethod
+    def of(cls, course: Course, submission: Submission) -> "Work":
+        return cls(course, submission.sources, files={id: each.files for id, each in submission.lessons.items()})
+
+    def files(self, lesson: Lesson) -> Files:
+        return self._files.get(lesson.id, {})
 
     def program(self, module: str) -> Program:
         if module not in self._programs:
-            filename = str(self.folder / f"{module.replace('.', '/')}.py")
+            filename = str(self.folder / path_of(module))
             self._programs[module] = compile_program(module, filename, self.sources[module])
         return self._programs[module]
 
@@ -68,9 +96,12 @@ class Work:
         return Load(
             [program.module for program in self.reachable(lesson.module)],
             lesson.module,
-            {other.module: list(other.points) for other in self._course.lessons},
+            {other.module: list(other.points) for other in self._course.lessons if not other.is_project},
             {pattern: ban.what for ban in bans for pattern in ban.operators},
             {pattern: ban.what for ban in bans for pattern in ban.functions},
+            lesson=lesson.id,
+            files=self.files(lesson),
+            shadowing=shadowing(self.reachable(lesson.module)[1:], self.reachable(lesson.module)),
         )
 
     def callees(self, function: Function) -> list[Function]:

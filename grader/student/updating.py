@@ -18,6 +18,7 @@ from grader.course import Course, Lesson
 from grader.course.edition_record import RECORD, EditionRecord, checksum, read_record
 from grader.course.files import Files, paths_under, write_file
 from grader.course.layout import MANIFEST
+from grader.course.projects import starter_files
 from grader.course.starters import question_text
 from grader.course.text import decode, read_decoded, read_text
 from grader.errors import UserError
@@ -131,7 +132,13 @@ class _Updater:
             )
 
     def _places_of_work(self, lesson: Lesson) -> list[str]:
-        paths = self._course.exercise(lesson), self._course.answer_sheet(lesson), self._course.notebook(lesson)
+        paths: tuple[Path, ...] = (
+            self._course.exercise(lesson),
+            self._course.answer_sheet(lesson),
+            self._course.notebook(lesson),
+        )
+        own = {*starter_files(self._course, lesson), *starter_files(self._new, lesson)} if lesson.is_project else ()
+        paths += tuple(self._course.exercise(lesson) / name for name in own)
         return [*(path.relative_to(self._root).as_posix() for path in paths), f"colab/{lesson.stem}.ipynb"]
 
     def _places(self) -> dict[str, int]:
@@ -174,13 +181,13 @@ class _Updater:
         path, remarks = self._root / name, self._update.remarks
         if path == self._course.answer_sheet(lesson):
             self._add_questions(path, lesson)
-        elif path == self._course.exercise(lesson):
-            self._keep_if_edited(copy := f"{_NEWER}/{lesson.file}")
+        elif path.is_relative_to(self._course.exercise(lesson)):
+            self._keep_if_edited(copy := f"{_NEWER}/{name.removeprefix('exercises/')}")
             write_file(self._root / copy, data)
             self._known = self._known | {copy: checksum(data)}
             remarks.append(f"The starter of {name} has changed. Yours is as you left it; the new one is {copy}.")
             if not lesson.is_notebook:
-                old = self._course.recorded_starter(lesson)
+                old = self._course.recorded_starter(lesson) / path.relative_to(self._course.exercise(lesson))
                 label, before = ("the old starter", old) if old.is_file() else ("yours", path)
                 lines = read_text(before).splitlines(), decode(data).splitlines()
                 labels = f"{name} ({label})", f"{name} (the new starter)"

@@ -84,7 +84,7 @@ class _Watcher:
 
     def _check(self, lessons: Sequence[Lesson], runner: SandboxRunner) -> None:
         began, work = time.perf_counter(), Work.in_folder(self._course, self._course.exercises)
-        sources = {lesson.id: modules_reached(lesson.module, work.sources) for lesson in lessons}
+        sources = {each.id: (modules_reached(each.module, work.sources), work.files(each)) for each in lessons}
         affected = [lesson for lesson in lessons if sources[lesson.id] != self._checked.get(lesson.id)]
         if not affected:
             return

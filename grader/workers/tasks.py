@@ -38,6 +38,10 @@ class WarmJudge(Judge):
             handed_out(course)  # Reading any student's files needs this.
             for lesson in lessons:
                 self.check(reference, lesson)
+            for lesson in (each for each in course.lessons if each.is_project):
+                self.public.tests.reference(lesson)
+                if takes_hand_ins and self.suite.tests.reference(lesson) and (audit := self.suite.tests.audit(lesson)):
+                    audit.covered()
             if takes_hand_ins:
                 self.grade(reference, lessons)
             for suite in (self.public, self.suite) if takes_hand_ins else (self.public,):
@@ -66,8 +70,8 @@ class Check:
 
     def do(self, judge: WarmJudge) -> LessonResult:
         course = judge.suite.course
-        is_notebook = self.lesson.is_notebook  # Its imports are followed only once its cells have been read.
-        files = from_texts(self.saved | self.files if is_notebook else with_imports(self.files, self.saved, course))
+        is_script = self.lesson.is_script  # A notebook's imports are followed only once its cells have been read.
+        files = from_texts(with_imports(self.files, self.saved, course) if is_script else self.saved | self.files)
         return judge.check(read_work(self.student, files, course), self.lesson, judge.withhold(self.open_lessons))
 
 

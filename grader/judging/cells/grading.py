@@ -32,8 +32,7 @@ from grader.sandbox import SandboxRunner
 from grader.source.assignment_cells import cells_of, squeezed
 from grader.source.choosing import read_work
 from grader.source.files import File, list_folder
-from grader.source.imports import modules_reached
-from grader.source.libraries import is_installed
+from grader.source.imports import is_installed, modules_reached
 from grader.source.otter_answers import is_otters_own
 from grader.source.parsing import parse
 from grader.source.work import Work

@@ -12,8 +12,8 @@ from typing import Literal
 
 from grader.course.source_notebooks import SourceCell
 from grader.judging.cells.commands import translate_test
+from grader.source.imports import is_installed
 from grader.source.ipython import cell_as_python
-from grader.source.libraries import is_installed
 from grader.source.names import ANY_NAME, Use, bound_by
 from grader.source.parsing import lines_of, parse
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.course import Course, Lesson
 from grader.judging import notes
 from grader.judging.libraries import LACKS_LIBRARY, MissingLibraries
-from grader.judging.plain.marking import NOT_JUDGED, doubt_about, listed
+from grader.judging.plain.marking import NOT_JUDGED, doubt_about, listed, why_refused
 from grader.judging.plain.mistakes import Signature, failures_in, named_mistakes
 from grader.judging.plain.records import Reports, TestReport
 from grader.protocol.messages import Raised, Skipped
@@ -42,14 +42,15 @@ def explain(
     missing, program = MissingLibraries(course, work, lesson), work.program(lesson.module)
     broken = {fault.definition: fault for fault in program.faults}
     doubts: dict[str, list[str]] = {}
+    refused = next((why_refused(x.raised) for x in marked.skipped if x.raised and x.raised.was_refused), None)
     for position, check in enumerate(marked.checks):
         if check.status != "failed":
             continue
         report, function, causes = outcomes[check.id], check.function, check.causes
-        if doubt := doubt_about(report):
+        if doubt := doubt_about(report) or refused:
             doubts.setdefault(doubt, []).append(check.id)
             causes = [NOT_JUDGED]
-        elif lacks := _libraries_behind(report, missing):
+        elif lacks := _not_installed(report, lesson) or _libraries_behind(report, missing):
             marked.lacks = sorted({*marked.lacks, *lacks})
             causes = [LACKS_LIBRARY]
         elif _undefined(report) in broken:
@@ -66,6 +67,12 @@ def explain(
             f"The code needs {' and '.join(marked.lacks)}, which is neither installed here nor among the files that "
             "were sent, so its mark may be too low. Staff can install it and grade again, or accept the mark."
         )
+
+
+def _not_installed(report: TestReport, lesson: Lesson) -> set[str]:
+    """Where files are imported whole, a missing library shows as just that."""
+    name = (report.raised.name or "") if report.raised and "ModuleNotFoundError" in report.raised.kinds else ""
+    return {name} if name and (lesson.is_project or lesson.run == "together") else set()
 
 
 def _undefined(report: TestReport) -> str:

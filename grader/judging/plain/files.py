@@ -1,4 +1,4 @@
-"""Keeps a student's code from steering what a test's process reads or writes, which no sandbox confines."""
+"""Keeps a student's code from steering what a test's process reads or writes."""
 
 import os
 import sys
@@ -25,6 +25,15 @@ class FileWatch:
         self._harmless = _folders(*_libraries(), setup.provided_folder, Path(setup.root, "exercises", "checks"))
         (self._provided,) = _folders(setup.provided_folder)
         self._tests = _folders(Path(setup.root, "solutions", "checks"))
+        self._unnamed = {
+            path.name
+            for path in Path(setup.root, "solutions", "checks").rglob("*")
+            if path.suffix not in ("", ".py", ".pyc")
+        }
+
+    def note_names_in(self, turn: bytes) -> None:
+        """A test may open its own data as it likes, unless the child may have told it which file to open."""
+        self._unnamed -= {name for name in self._unnamed if name.partition(".")[0].encode(errors="replace") in turn}
 
     def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | bytes | Path):
@@ -36,9 +45,11 @@ class FileWatch:
                 self._read.add(name)
                 self._require_unchanged(name)
             return
-        is_a_test = path.startswith(self._tests) and path.endswith((".py", ".pyc"))
+        is_a_test = path.startswith(self._tests) and (
+            path.endswith((".py", ".pyc")) or Path(path).name in self._unnamed
+        )
         is_harmless = is_a_test or (path.startswith(self._harmless) and not path.startswith(self._solutions))
-        if path == os.devnull or (is_harmless and not writes and not self._is_withheld(path)):
+        if Path(path).is_relative_to(os.devnull) or (is_harmless and not writes and not self._is_withheld(path)):
             return
         # A returned path, such as the reference's, could otherwise be read and quoted in feedback.
         use = f"{'writes' if writes else 'reads'} {path}"

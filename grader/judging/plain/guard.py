@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from grader.judging.plain.lending import Lender
-from grader.judging.plain.records import OUTSIDE_TESTS, Doubt, Fault, Job, TestReport
+from grader.judging.plain.records import OUTSIDE_TESTS, Doubt, Fault, Job, TestEnded, TestReport
 from grader.protocol import plain
 from grader.protocol.messages import Raised
 from grader.runtime.live import naming
@@ -35,12 +35,6 @@ _VALUE_TYPES = {int, float, bool, str, bytes, type(None), object, list, tuple, d
 _ENDINGS = SystemExit, KeyboardInterrupt, GeneratorExit
 _MAX_ERROR_KINDS = 2
 _STRANGER = "something that no test has mentioned"
-
-
-class TestEnded(BaseException):
-    """Not an Exception, which `pytest.raises(Exception)` would take for success."""
-
-    __test__ = False
 
 
 class Guarded(Lender):

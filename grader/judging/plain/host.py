@@ -22,9 +22,11 @@ from grader.runtime import backends
 from grader.runtime.live import kinds, randomness
 from grader.sandbox import protocol
 from grader.sandbox.libraries import preload
+from grader.sandbox.protocol import Start
 
 # A driver gets its tests ready, and calls this with the function that runs them in each fork.
 TakeJobs = Callable[[Callable[[Student, Job], None]], NoReturn]
+Confine = Callable[[Start], None]
 _FINISHED = 97  # and not 0, with which a self-check's code may exit
 
 
@@ -33,19 +35,36 @@ def prepare(libraries: tuple[str, ...]) -> Callable[[IO[bytes], IO[bytes]], None
     preload(libraries)
     backends.in_use().warm_up()
     kinds.preload()
-    return _serve
+    if sys.platform != "linux":
+        return partial(_serve, lambda start: None)
+    from grader.sandbox.inside.confinement import Confinement
+
+    return partial(_serve, Confinement().apply_to_tests)
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+def _serve(confine: Confine, requests: IO[bytes], replies: IO[bytes]) -> None:
     setup = msgspec.msgpack.decode(protocol.receive(requests), type=Setup)
     sys.dont_write_bytecode = True
     sys.path.insert(0, setup.provided_folder)  # As beside a script, its `utils` wins over an installed one.
     os.chdir(setup.provided_folder)
-    randomness.seed(zlib.crc32(Path(setup.file).read_bytes()))  # Everyone meets the same random inputs.
-    import_module(setup.driver).serve(setup, partial(_take_jobs, setup, requests, replies))
+    randomness.seed(_seed_of(setup))  # Everyone meets the same random inputs.
+    import_module(setup.driver).serve(setup, partial(_take_jobs, setup, confine, requests, replies))
 
 
-def _take_jobs(setup: Setup, requests: IO[bytes], replies: IO[bytes], run: Callable[[Student, Job], None]) -> NoReturn:
+def _seed_of(setup: Setup) -> int:
+    return 0 if setup.project else zlib.crc32(Path(setup.file).read_bytes())
+
+
+def _confinement_for(setup: Setup, job: Job) -> Start:
+    """Besides the usual places, a test may read the files that it read when the reference ran."""
+    uses = {use for each in (job.known or {}).values() for use in each}
+    read = [path for use in uses if use.startswith("reads /") and Path(path := use.removeprefix("reads ")).is_file()]
+    return Start(job.folder, True, [*(setup.readable or ()), *read], 0, False, False)
+
+
+def _take_jobs(
+    setup: Setup, confine: Confine, requests: IO[bytes], replies: IO[bytes], run: Callable[[Student, Job], None]
+) -> NoReturn:
     generators = randomness.states()
     gc.freeze()
 
@@ -57,6 +76,8 @@ def _take_jobs(setup: Setup, requests: IO[bytes], replies: IO[bytes], run: Calla
                 tempfile.tempdir = job.folder  # so that the student's code can reach a test's files
             for name, state in generators.items():  # Python's own is seeded anew at a fork.
                 randomness.set_state(name, state)
+            if setup.readable is not None and job.known is not None:
+                confine(_confinement_for(setup, job))
             student = Student(setup, job, requests, replies)
             try:
                 run(student, job)

@@ -1,6 +1,7 @@
 """From the tests' reports to marks, and to what a student and an instructor are told."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from grader.course import Lesson
@@ -8,6 +9,7 @@ from grader.course.manifest import TESTS
 from grader.errors import UserError
 from grader.judging.evidence import where_raised
 from grader.judging.plain.records import Fault, Reports, TestReport
+from grader.protocol.messages import Raised, sounds_refused
 from grader.results import Cause, CheckResult, Evidence
 from grader.source.work import Work
 
@@ -26,6 +28,11 @@ _STOPS = {
     ),
     "crash": ("it exited or crashed", "Remove anything that exits or touches the system."),
 }
+_SAME_PROCESS = re.compile(r"\b(runpy|run_module|reload|getsource\w*|__file__|asdict|astuple|pickle)\b")
+ABOUT_TOGETHER = (
+    'With run = "together", any test that passes under plain pytest can be used. The code can then read the hidden '
+    "tests, and a forged pass is looked for and flagged, where isolated tests make it impossible."
+)
 _ALWAYS_EQUAL = Cause(
     "always-equal", "Your comparison says yes where it must say no.", "Compare what the two objects hold."
 )
@@ -96,7 +103,13 @@ def doubt_about(report: TestReport) -> str | None:
         return report.fault.detail
     if report.needs_lending and not report.passed:
         return f"the code uses {report.needs_lending}, which needs @pytest.mark.lend on the test"
+    if not report.passed and (report.raised.was_refused if report.raised else sounds_refused(report.message)):
+        return why_refused(report.raised or report.message)
     return None
+
+
+def why_refused(error: Raised | str) -> str:
+    return f"the sandbox may have refused it a file, a process or the network ({str(error)[:200]})"
 
 
 def summary(report: TestReport) -> str:
@@ -104,27 +117,29 @@ def summary(report: TestReport) -> str:
     return f"`{line}` gives {message}" if line else message or (report.fault.detail if report.fault else "")
 
 
-def why_it_cannot_run(reference: TestReport) -> str:
+def why_it_cannot_run(reference: TestReport, is_together: bool = False) -> str:
     """A sentence for the author, about a test that the reference does not pass."""
+    if not is_together and (used := _SAME_PROCESS.search(f"{reference.line} {reference.message}")):
+        return f"it uses {used[0]}, which needs the code in the test's own process"
     if doubt := doubt_about(reference):
         return doubt
     if reference.fault:
         return f"the reference ends with the fault {reference.fault.kind!r}: {reference.fault.detail}".rstrip(": ")
     said = summary(reference)
-    if "PermissionError" in said:
-        return f"the reference needs a file, a process or the network that the sandbox forbids: {said}"
+    if is_together:
+        return f"the reference fails it: {said}"
     return (
         f"the reference fails it: {said}. If it passes under plain pytest, it relies on sharing a process with the "
         "code, as a patched library or a tight timing does"
     )
 
 
-def unsupported_tests(reference: Reports) -> list[str]:
+def unsupported_tests(reference: Reports, is_together: bool) -> list[str]:
     """One sentence for each reason."""
     reasons: dict[str, list[str]] = {}
     for report in counted(reference):
         if not report.passed:
-            reasons.setdefault(why_it_cannot_run(report), []).append(report.key)
+            reasons.setdefault(why_it_cannot_run(report, is_together), []).append(report.key)
     return [f"{listed(keys)} cannot be used: {why}." for why, keys in reasons.items()]
 
 

@@ -57,6 +57,8 @@ class StudentModules:
         self.names: Names | None = None
         self.is_collecting = True
         self.modules = {name: self._module(name) for name in references}
+        for file in references.values():  # A fork that meets a student's code may not read them.
+            _contents(file)
 
     @contextmanager
     def installed(self) -> Iterator[None]:

@@ -10,6 +10,15 @@ from grader.sandbox.protocol import Talk
 OUTSIDE_TESTS = ""  # in place of a test's key: importing the student's module, and collecting
 
 
+class Collection(Struct, frozen=True):
+    """Which of a repository's tests are run."""
+
+    paths: list[str]  # given to pytest; with none, its configuration decides
+    left_out: list[str]
+    answers: list[str]  # Tests in these files and folders are the student's own.
+    names_files: bool  # A test's key begins with its file.
+
+
 class Setup(Struct, frozen=True):
     """What a host is for. `driver` is a module with a function `serve(setup, take_jobs)`: see `host.TakeJobs`."""
 
@@ -20,6 +29,9 @@ class Setup(Struct, frozen=True):
     provided_folder: str
     provided_modules: list[str]
     references: dict[str, str]  # by the module that a student writes, the file that says what it should define
+    # For a project, `provided_folder` is its repository, and the modules in `references` are known only by name.
+    project: Collection | None = None
+    readable: list[str] | None = None  # what a fork that meets a student's code may read; None is everything
 
 
 class Job(Struct, frozen=True):
@@ -32,6 +44,18 @@ class Job(Struct, frozen=True):
     protect: bool = False  # keep from the tests any change to their data that the reference does not make
     load: Load | None = None  # a self-check's files, to run beside the tests
     given: bytes = b""  # for the driver
+    only: set[str] | None = None  # the tests to run, if not all
+    max_turns: tuple[int, int] | None = None  # with the child: for each test, and for all that are left
+
+
+class RunTogether(Struct, frozen=True):
+    """One run of the tests in the sandbox, together with the code."""
+
+    collection: Collection
+    roots: list[str]
+    students_files: list[str]
+    prefix: str  # before the name of one of those in a report
+    done: set[str]
 
 
 StudentsFault: TypeAlias = Literal["timeout", "memory", "crash", "banned", "unwritten", "undefined", "always-equal"]
@@ -43,6 +67,12 @@ class Fault(Struct, frozen=True):
 
     kind: StudentsFault | Doubt
     detail: str = ""
+
+
+class TestEnded(BaseException):
+    """Not an Exception, which `pytest.raises(Exception)` would take for success."""
+
+    __test__ = False
 
 
 class TestReport(Struct, tag=True, array_like=True):
@@ -63,6 +93,7 @@ class TestReport(Struct, tag=True, array_like=True):
     printed: str = ""
     # About how the student's objects were used.
     seconds: float = 0
+    turns: int = 0
     uses: set[str] = set()
     needs_lending: str = ""  # what the code tried to do with one of the test's objects
     changed_arguments: bool = False  # as the reference does not

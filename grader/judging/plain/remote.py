@@ -4,17 +4,17 @@ import builtins
 import sys
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from io import StringIO  # by name, since a test may patch it
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, TypeVar
 
 import msgspec
 
 from grader.judging.plain.files import FileWatch
-from grader.judging.plain.guard import Guarded, TestEnded
-from grader.judging.plain.records import OUTSIDE_TESTS, Began, Fault, Halt, Job, Setup, TestReport
+from grader.judging.plain.guard import Guarded
+from grader.judging.plain.records import OUTSIDE_TESTS, Began, Fault, Halt, Job, Setup, TestEnded, TestReport
 from grader.protocol import steps
 from grader.protocol.conversation import News
 from grader.protocol.messages import MAX_TEXT
@@ -23,6 +23,7 @@ from grader.runtime.live.serving import PATCHABLE
 from grader.sandbox import protocol
 from grader.sandbox.protocol import Talk
 
+T = TypeVar("T")
 _from_judge = msgspec.msgpack.Decoder(Talk | Halt)
 
 
@@ -35,6 +36,8 @@ class Student(Guarded):
         self._modules: dict[str, Any] = {}
         self._warnings: list[tuple[str, str]] = []
         self._files = FileWatch(setup, job, self)
+        self._turns = 0
+        self.unwritten_at_import: Callable[[], Any] | None = None  # gives what stands for the result of such a call
         if job.load is None:
             sys.addaudithook(self._files.on_audit)
 
@@ -53,6 +56,27 @@ class Student(Guarded):
         self.begin(OUTSIDE_TESTS)
         protocol.send(self._replies, report, at_once=not is_one_turn)
 
+    def to_run(self, keys: Sequence[str], tests: Sequence[T]) -> Iterator[tuple[str, T, T | None]]:
+        """Yield each test that this job wants with the one after it, for as long as the child is there."""
+        job = self._job
+        left = [
+            x for x in zip(keys, tests, strict=True) if x[0] not in job.done and (job.only is None or x[0] in job.only)
+        ]
+        for position, (key, test) in enumerate(left, 1):
+            if self.ended or (job.max_turns and self._turns >= job.max_turns[1]):
+                return
+            yield key, test, left[position][1] if position < len(left) else None
+
+    def call(self, target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        try:
+            return super().call(target, args, kwargs)
+        except TestEnded:
+            report = self.report
+            if not (self.unwritten_at_import and report.key == OUTSIDE_TESTS and report.fault == Fault("unwritten")):
+                raise
+            report.fault = report.raised = None
+            return self.unwritten_at_import()
+
     def unguard(self) -> None:
         """For the rest of this test, which must be one that decides no mark: a student's own cell, say."""
         self._known = None
@@ -62,8 +86,11 @@ class Student(Guarded):
         for name, state in randomness.states().items():
             self._set_generator(name, state)
 
+    def send(self, report: TestReport) -> None:
+        protocol.send(self._replies, report)
+
     def gave_up(self, why: str) -> None:
-        protocol.send(self._replies, TestReport(OUTSIDE_TESTS, fault=Fault("unsupported", why), is_last=True))
+        self.send(TestReport(OUTSIDE_TESTS, fault=Fault("unsupported", why), is_last=True))
 
     def module(self, name: str = "") -> Any:
         """By default, the lesson's."""
@@ -89,10 +116,14 @@ class Student(Guarded):
         delattr(self.module(module), name)
 
     def _exchange(self, turn: bytes) -> bytes:
+        self.report.turns, self._turns = self.report.turns + 1, self._turns + 1
+        if self._job.max_turns and self.report.turns > self._job.max_turns[0]:
+            self.ended = self.ended or Fault("unsupported", "it uses the code too often to be replayed")
         if not self.ended:
             protocol.send(self._replies, Talk(turn))
             reply = _from_judge.decode(protocol.receive(self._requests))
             if isinstance(reply, Talk):
+                self._files.note_names_in(reply.turn)
                 return reply.turn
             self.ended = Fault(reply.stop.kind, reply.stop.reason)
         return self.fail(self.ended)

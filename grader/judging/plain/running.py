@@ -3,7 +3,8 @@
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import msgspec
 import psutil
@@ -29,36 +30,44 @@ from grader.sandbox import SandboxRunner, protocol
 from grader.sandbox.connection import Stopped
 from grader.sandbox.launch import Launched, Launcher
 from grader.sandbox.protocol import Talk
-from grader.sandbox.watchdog import Watchdog
+from grader.sandbox.scratch import Provided
+from grader.sandbox.watchdog import OneProcess, Watchdog
 
 _messages = msgspec.msgpack.Decoder(FromHost)
 _TESTS_OWN_SHARE = 3  # of the time limits, for a test's own work in grading
 _SLOWER_THAN_REFERENCE = 10
 _LIBRARY_MB = 512
+WHOLE = Job("")  # every test, for as long as it takes
 
 
 class Host:
-    def __init__(self, launcher: Launcher, setup: Setup, limits: Limits) -> None:
+    def __init__(
+        self, launcher: Launcher, setup: Setup, limits: Limits, tree: Provided | None = None, shared: Sequence[str] = ()
+    ) -> None:
+        """A project's children start in a copy of its `tree`, and may read the `shared` paths."""
+        self._load = partial(SandboxRunner.load, tree=tree, shared=shared)
         self._launcher = launcher
         self._setup = setup
         self._limits = limits
         self._process: Launched | None = None
         self._current: _Run | None = None
 
-    def on_reference(self, runner: SandboxRunner, load: Load, given: bytes = b"") -> Reports:
-        runner.load(load)
-        return self._run(Job("", given=given), runner, {})
+    def on_reference(self, runner: SandboxRunner, load: Load, given: bytes = b"", job: Job = WHOLE) -> Reports:
+        self._load(runner, load)
+        return self._run(replace(job, given=given), runner, {})
 
-    def on_student(self, runner: SandboxRunner, load: Load, reference: Reports, given: bytes = b"") -> Reports:
+    def on_student(
+        self, runner: SandboxRunner, load: Load, reference: Reports, given: bytes = b"", job: Job = WHOLE
+    ) -> Reports:
         """Tests that were never reached have no report, but OUTSIDE_TESTS always has."""
-        job = Job("", known={key: report.uses for key, report in reference.items()}, given=given)
-        runner.load(load)
+        job = replace(job, known={key: report.uses for key, report in reference.items()}, given=given)
+        self._load(runner, load)
         reports = self._run(job, runner, reference)
         for operator in ("eq", "contains"):
             _void_if_it_never_says_no(operator, reports, reference)
         if doubted := [report for report in reports.values() if report.passed and report.changed_arguments]:
             # Zeroing an input would make 0 the right answer. So these must also pass with their data kept from change.
-            runner.load(load)
+            self._load(runner, load)
             again = self._run(replace(job, protect=True), runner, reference)
             for report in doubted:
                 if not (report.key in again and again[report.key].passed):
@@ -79,6 +88,9 @@ class Host:
             except Stopped as stopped:
                 return reports | {OUTSIDE_TESTS: TestReport(OUTSIDE_TESTS, fault=_fault(stopped.stop))}
             this = replace(job, done=set(reports) - {OUTSIDE_TESTS})
+            if job.max_turns:
+                used = sum(report.turns for report in reports.values())
+                this = replace(this, max_turns=(job.max_turns[0], job.max_turns[1] - used))
             this = replace(this, folder=str(scratch.path), stamps=scratch.stamps) if scratch else this
             try:
                 if not run.follow(self._started(), this):
@@ -139,7 +151,7 @@ class _Run:
             assert isinstance(started, Started)
             self._fork = psutil.Process(started.pid)
             memory = self._fork.memory_info().rss + (self._limits.memory_mb + _LIBRARY_MB) * 2**20
-            watchdog = Watchdog(started.pid, None, self._limits, memory)
+            watchdog = Watchdog(OneProcess(started.pid), None, self._limits, memory)
         except (OSError, EOFError) as error:
             raise GraderFault("the process that runs the tests did not start") from error
         except psutil.Error:  # It was so quick that it has ended.
@@ -179,7 +191,8 @@ class _Run:
                     watchdog.is_idle = False
                     protocol.send(host.requests, reply)
                 case Began(key):
-                    self._key, share, began = key, self._share(key), time.monotonic()
+                    self._key, began = key, time.monotonic()
+                    share = time_share(key, self._reports, self._reference, self._limits)
                     if runner:
                         runner.allow(share)
                     if watchdog:
@@ -192,14 +205,15 @@ class _Run:
                 case _:
                     return
 
-    def _share(self, key: str) -> float:
-        """The time limit is paid in full once. After that a test gets a little, or far more than the reference took."""
-        if key == OUTSIDE_TESTS or not any(
-            each.fault and each.fault.kind == "timeout" for each in self._reports.values()
-        ):
-            return 1
-        needed = self._reference[key].seconds * _SLOWER_THAN_REFERENCE if key in self._reference else 0
-        return min(1, max(SHORT_SHARE, needed / self._limits.cpu_seconds))
+
+def time_share(
+    key: str, so_far: Mapping[str, TestReport], reference: Mapping[str, TestReport], limits: Limits
+) -> float:
+    """The time limit is paid in full once. After that a test gets a little, or far more than the reference took."""
+    if key == OUTSIDE_TESTS or not any(each.fault and each.fault.kind == "timeout" for each in so_far.values()):
+        return 1
+    needed = reference[key].seconds * _SLOWER_THAN_REFERENCE if key in reference else 0
+    return min(1, max(SHORT_SHARE, needed / limits.cpu_seconds))
 
 
 def _fault(stop: Stop) -> Fault:

@@ -11,7 +11,7 @@ from grader.intake.downloads import read_folder
 from grader.judging.judge import Settings
 from grader.platforms.gradescope.results import LESSONS, results_json
 from grader.results import LessonResult
-from grader.sandbox.libraries import uses_torch
+from grader.sandbox.libraries import has_gpu_checks
 from grader.workers.pool import grade_class
 
 # What is left of the default container's 768 MB. Past that, the kernel would end the grader too.
@@ -43,7 +43,7 @@ def main(root: Path) -> None:
     for _, graded in grade_class(settings, [(submission, [lesson]) for lesson in lessons], workers=1):
         print(*graded.result.flags, sep="\n")  # Only staff see this.
         results |= graded.result.lessons if graded.complete else {}
-        write_file(target, results_json(lessons, results, uses_torch(course)))
+        write_file(target, results_json(lessons, results, has_gpu_checks(course)))
 
 
 if __name__ == "__main__":

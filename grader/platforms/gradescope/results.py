@@ -12,14 +12,14 @@ LESSONS = "lessons.json"  # in an autograder's zip: the ids of the lessons that 
 _NOT_GRADED = "Not graded: the autograder did not finish. This is not your mark. Please tell your instructor."
 
 
-def results_json(lessons: Sequence[Lesson], results: Mapping[str, LessonResult], uses_torch: bool = False) -> bytes:
+def results_json(lessons: Sequence[Lesson], results: Mapping[str, LessonResult], has_gpu_checks: bool = False) -> bytes:
     tests = [test for lesson in lessons for test in _tests(lesson, results.get(lesson.id))]
     notes = [f"{id}: {note}" for id, result in results.items() for note in result.notes]
     unfinished = len(results) < len(lessons)
     return json.dumps(
         {
             "score": round(sum(result.score for result in results.values()), 2),
-            "output": "\n".join([*notes, *([_NOT_GRADED] if unfinished else [device_line({None})] * uses_torch)]),
+            "output": "\n".join([*notes, *([_NOT_GRADED] if unfinished else [device_line({None})] * has_gpu_checks)]),
             **dict.fromkeys(["output_format", "test_output_format", "test_name_format"], "text"),
             "extra_data": {"flags": {id: result.flags for id, result in results.items() if result.flags}},
             "tests": tests,

@@ -76,6 +76,8 @@ def _bundle(course: Course, lessons: Sequence[Lesson]) -> Files:
 
 def _source_and_release(course: Course, lesson: Lesson) -> tuple[bytes, bytes]:
     """The source notebook, and the text that students will get of it."""
+    if lesson.is_project or lesson.run == "together":
+        raise UserError(f"{lesson.id} cannot be a notebook for nbgrader, because its tests need its files on disk.")
     if lesson.is_notebook:
         notebook, released = json.loads(read_text(course.reference(lesson))), starter_of(course, lesson)
     else:

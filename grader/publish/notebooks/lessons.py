@@ -27,11 +27,10 @@ def make_notebook(course: Course, lesson: Lesson) -> bytes:
         f"# {lesson.heading}\n\nRun a code cell with **Shift+Enter**. {about_figures}"
         f"This lesson's exercise is [{file}](../{file})."
     )
-    task = " ".join(
-        [f"Open **[{file}](../{file})**, replace its `raise` lines, and save.", *about_reuse(course, lesson)]
-    )
+    what = f"write {', '.join(f'`{each}`' for each in lesson.files)}" if lesson.files else "replace its `raise` lines"
+    task = " ".join([f"Open **[{file}](../{file})**, {what}, and save.", *about_reuse(course, lesson)])
     exercise = [markdown(task)]
-    if course.public_checks(lesson).is_file():
+    if course.has_self_check(lesson):
         exercise = [
             markdown(f"{task} Then run the cell below, as often as you like."),
             code(f'from grader.notebook import check, hint\n\ncheck("{lesson.id}")'),

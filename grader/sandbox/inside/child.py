@@ -56,7 +56,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], confine: Confine | None = No
     try:
         if start.cuda:
             from grader.runtime.backends import cuda
-        _settle(start, confine, partial(cuda.open_gpu, start.memory_mb) if start.cuda else lambda: None)
+        settle(start, confine, partial(cuda.open_gpu, start.memory_mb) if start.cuda else lambda: None)
     except Exception as error:
         reply(Ready(problem=f"{type(error).__name__}: {error}"[:1000]))
         return
@@ -94,7 +94,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes], confine: Confine | None = No
                 with performer.ready():
                     waiting = _converse(performer, provided, requests, replies)
             case TryEscapes():
-                reply(Escaped(_try_escapes(request)))
+                reply(Escaped(try_escapes(request)))
 
 
 def _converse(performer: Performer, provided: list[str], requests: IO[bytes], replies: IO[bytes]) -> protocol.Request:
@@ -118,7 +118,8 @@ def _within_limit(outcome: Outcome) -> bytes:
     return msgspec.msgpack.encode(replace(outcome, value=large, later=[large] * len(outcome.later), gradients={}))
 
 
-def _settle(start: Start, confine: Confine | None, open_devices: Callable[[], None]) -> None:
+def settle(start: Start, confine: Confine | None, open_devices: Callable[[], None]) -> None:
+    """Move into the scratch folder, and be confined there."""
     os.chdir(start.scratch)
     tempfile.tempdir = start.scratch
     if start.helpers:
@@ -134,7 +135,7 @@ def _settle(start: Start, confine: Confine | None, open_devices: Callable[[], No
         open_devices()
 
 
-def _try_escapes(attempts: TryEscapes) -> list[str]:
+def try_escapes(attempts: TryEscapes) -> list[str]:
     def read(path: Path) -> object:
         return list(path.iterdir()) if path.is_dir() else path.read_bytes()
 

@@ -6,7 +6,8 @@ import resource
 import signal
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -31,6 +32,7 @@ _SCRATCH = (
     | AccessFs.REMOVE_FILE
     | AccessFs.REMOVE_DIR
 )
+_FOR_PROGRAMS = AccessFs.EXECUTE | AccessFs.MAKE_SYM | AccessFs.REFER
 
 
 def die_with_parent() -> None:
@@ -48,13 +50,16 @@ def has_landlock() -> bool:
 class Confinement:
     """Prepared once in the template, and applied in each child."""
 
-    def __init__(self) -> None:
+    def __init__(self, processes: bool = False) -> None:
+        """`processes` is as it will be in each child's `Start`."""
         self._landlock = has_landlock()
         self._problem: Exception | None = None
         try:
             from grader.sandbox.inside.syscalls import make_filter
 
-            self._filters = {cuda: make_filter(self._landlock, cuda) for cuda in (False, True)}
+            if processes:
+                import_module("grader.sandbox.inside.keeper")  # once, and not in each child
+            self._filters = {cuda: make_filter(self._landlock, cuda, processes) for cuda in (False, True)}
         except (RuntimeError, OSError) as error:  # No libseccomp. Children that are trusted still run.
             self._problem = error
 
@@ -72,10 +77,29 @@ class Confinement:
         open_devices()
         self._filters[start.cuda].load()
 
+    def apply_under_keeper(self, streams: Sequence[int], start: Start, open_devices: Callable[[], None]) -> None:
+        """Return in a confined fork that may start processes. This process closes `streams`, and keeps that tree."""
+        if self._problem:
+            raise self._problem
+        from grader.sandbox.inside import keeper, syscalls
+
+        hand_over = keeper.fork_under_keeper(start.scratch, streams)
+        self.apply(start, open_devices)
+        hand_over(syscalls.listener(self._filters[start.cuda]))
+
+    def apply_to_tests(self, start: Start) -> None:
+        """Confine a process that runs tests. It keeps its identity, since the checks may be readable by that alone."""
+        if self._landlock and not self._problem:
+            _restrict_files(start)
+            self._filters[False].load()
+
 
 def _limit_resources(start: Start) -> None:
     limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: _MAX_FILE_BYTES, resource.RLIMIT_NOFILE: 256}
-    if not start.cuda:  # CUDA reserves terabytes of addresses. There the watchdog alone bounds memory.
+    if start.processes:
+        limits |= {resource.RLIMIT_FSIZE: 4 * _MAX_FILE_BYTES, resource.RLIMIT_NOFILE: 1024}
+    # CUDA reserves terabytes of addresses, and a test may set a limit of its own. There the watchdog bounds memory.
+    if not (start.cuda or start.processes):
         limits[resource.RLIMIT_AS] = psutil.Process().memory_info().vms + start.memory_mb * 2**20
     for name, value in limits.items():
         ceiling = resource.getrlimit(name)[1]
@@ -86,8 +110,9 @@ def _limit_resources(start: Start) -> None:
 def _restrict_files(start: Start) -> None:
     rules = Landlock(strict=False)
     for name in (*start.readable, "/proc/self"):
-        rules.add_path_rule(name, access=_READ if Path(name).is_dir() else AccessFs.READ_FILE)
-    rules.add_path_rule(start.scratch, access=_SCRATCH)
+        access = _READ if Path(name).is_dir() else AccessFs.READ_FILE
+        rules.add_path_rule(name, access=access | AccessFs.EXECUTE if start.processes else access)
+    rules.add_path_rule(start.scratch, access=_SCRATCH | _FOR_PROGRAMS if start.processes else _SCRATCH)
     rules.add_path_rule(os.devnull, access=_DEVICE | AccessFs.TRUNCATE)
     if start.cuda:
         rules.add_path_rule(*Path("/dev").glob("nvidia*"), *Path("/dev").glob("dxg"), access=_DEVICE)
@@ -99,7 +124,8 @@ def _restrict_files(start: Start) -> None:
 def _become_nobody(start: Start) -> None:
     """Without Landlock, file modes are all that guards the answers, and root ignores them."""
     _keep_python_in_reach(start.readable)
-    os.chown(start.scratch, _NOBODY, _NOBODY)
+    for path in (start.scratch, *(Path(start.scratch).rglob("*") if start.processes else ())):
+        os.lchown(path, _NOBODY, _NOBODY)
     os.setgroups([])
     os.setgid(_NOBODY)
     os.setuid(_NOBODY)

@@ -17,7 +17,7 @@ export function makeSession(text, isProse, onEdit) {
 export function sessionFor(draft) {
   // Ace has its own line ends, and showing a text with others is no edit.
   const isEdit = (text) => text !== (draft.text ?? "").replace(/\r\n?/g, "\n");
-  const session = makeSession(draft.text ?? "", draft.name.endsWith(".md"), (text) => isEdit(text) && edit(draft, text));
+  const session = makeSession(draft.text ?? "", !/\.py$|^lab:/.test(draft.name), (text) => isEdit(text) && edit(draft, text));
   drafts.addEventListener("replaced", ({ detail }) => {
     if (detail !== draft) return;
     session.doc.setValue(draft.text ?? "");

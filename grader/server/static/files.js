@@ -6,7 +6,8 @@ import { drafts, files, isHelper, replace } from "./saving.js";
 import { setUpVersions, versionsOf } from "./versions.js";
 
 const HELPER_NAME = /^[A-Za-z_]\w{0,90}\.py$/, MAX_OPENED_BYTES = 2 ** 20 - 2 ** 16;
-const isNotebook = (name) => name.endsWith(".ipynb");
+const PROJECT_PATH = /^(?=.{1,200}$)\w[\w.-]*(\/\w[\w. +-]*)+$/;
+const isNotebook = (name) => name.endsWith(".ipynb") && !workspace.folder;
 const sessions = new Map();
 let editor, current, listVersions;
 
@@ -26,6 +27,20 @@ export function show(draft, line) {
   return editor;
 }
 
+const inFolder = (name) => (name.startsWith(workspace.folder) ? name.slice(workspace.folder.length) : name);
+const tabOf = (draft, label) => element("button", { ariaPressed: draft === current, title: inFolder(draft.name), onclick: () => show(draft) }, label);
+
+/** A project's files, as nested lists. Each entry is the rest of a path, and its draft. */
+function treeOf(entries) {
+  const tops = [...new Set(entries.map(([path]) => path[0]))].sort();
+  const itemOf = (top) => {
+    const inside = entries.filter(([path]) => path[0] === top), below = inside.filter(([path]) => path.length > 1);
+    const folder = below.length ? [`${top}/`, treeOf(below.map(([path, draft]) => [path.slice(1), draft]))] : [];
+    return element("li", {}, ...inside.filter(([path]) => path.length === 1).map(([, draft]) => tabOf(draft, top)), ...folder);
+  };
+  return element("ul", {}, ...tops.map(itemOf));
+}
+
 function drawTabs() {
   if (current.text === null) return show(drafts.get(workspace.own[0]));
   const deleted = drafts.all().filter((draft) => isHelper(draft) && draft.text === null);
@@ -33,10 +48,10 @@ function drawTabs() {
   if ($("files").dataset.state === state) return;
   $("files").dataset.state = state;
   const hadFocus = $("files").contains(document.activeElement);
-  $("files").replaceChildren(...files().map((draft) => element("button", { ariaPressed: draft === current, onclick: () => show(draft) }, draft.name)));
+  $("files").replaceChildren(...(workspace.folder ? [treeOf(files().map((draft) => [inFolder(draft.name).split("/"), draft]))] : files().map((draft) => tabOf(draft, draft.name))));
   if (hadFocus) $("files").querySelector("[aria-pressed=true]").focus();
   $("helper").hidden = !isHelper(current);
-  $("helper").elements.name.value = $("helper-name").textContent = current.name;
+  $("helper").elements.name.value = $("helper-name").textContent = inFolder(current.name);
   $("deleted").replaceChildren(...deleted.map((draft) => element("button", { onclick: () => undelete(draft) }, `Bring back ${draft.name}`)));
 }
 
@@ -48,6 +63,10 @@ async function undelete(draft) {
 
 /** Returns why a helper cannot have this name, if it cannot. */
 function objectionTo(name) {
+  if (workspace.folder) {
+    if (workspace.reserved.includes(name)) return `${inFolder(name)} is one of the course's own files, which you cannot change.`;
+    return PROJECT_PATH.test(name) ? "" : `${inFolder(name)} cannot be a file's path here. Write it like folder/helpers.py.`;
+  }
   if (workspace.reserved.includes(name) && !workspace.own.includes(name)) return `${name} belongs to another lesson. Open it there.`;
   return HELPER_NAME.test(name) ? "" : `${name} cannot be opened here. Name a helper like helpers.py, or hand the file in under Files.`;
 }
@@ -61,7 +80,7 @@ function addHelper(name, text) {
 
 function renameOrDelete(event) {
   event.preventDefault();
-  const old = current, name = event.target.elements.name.value.trim();
+  const old = current, name = workspace.folder + event.target.elements.name.value.trim();
   if (event.submitter?.value === "delete") say(`${old.name} is deleted. You can bring it back, under Files.`);
   else if (name !== old.name && addHelper(name, old.text)) say(`${old.name} is now ${name}. Change the lines that import it.`);
   else return;
@@ -69,13 +88,19 @@ function renameOrDelete(event) {
 }
 
 /** A browser renames a second download, as in "week_1 (1).py". No other change of name is taken to be the same file. */
-const nameFor = (file) => file.name.replace(/ ?\(\d+\)(?=\.\w+$)/, "");
+function nameFor(file) {
+  const name = file.name.replace(/ ?\(\d+\)(?=\.\w+$)/, "");
+  if (!workspace.folder || name === workspace.sheet) return name;
+  // A browser gives no folder. So it is the one file of that name, or else it goes beside the file that is shown.
+  const alike = files().filter((draft) => draft.name.endsWith(`/${name}`));
+  return alike.length === 1 ? alike[0].name : (current.name.match(/.*\//)?.[0] ?? workspace.folder) + name;
+}
 
 async function openFiles({ target }) {
   const chosen = [...target.files], said = [];
   let hasFailed = false;
   for (const file of chosen) {
-    const name = nameFor(file), isSecond = name !== file.name && chosen.some((other) => other !== file && nameFor(other) === name);
+    const name = nameFor(file), isSecond = !`/${name}`.endsWith(`/${file.name}`) && chosen.some((other) => other !== file && nameFor(other) === name);
     const objection = isSecond ? `${file.name} was not opened, because another of those files is also ${name}.` : !workspace.own.includes(name) && objectionTo(name);
     const { text, error } = objection ? { error: objection } : await (isNotebook(name) ? notebookIn(file) : textIn(file));
     const replaces = drafts.get(name)?.text != null;
@@ -109,7 +134,7 @@ export function setUpFiles(onRun) {
   $("helper").addEventListener("submit", renameOrDelete);
   $("new-file").addEventListener("submit", (event) => {
     event.preventDefault();
-    if (addHelper(event.target.elements.name.value.trim(), "")) event.target.reset();
+    if (addHelper(workspace.folder + event.target.elements.name.value.trim(), "")) event.target.reset();
   });
   show(drafts.get(workspace.own[0]));
   drafts.addEventListener("change", drawTabs);

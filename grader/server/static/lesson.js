@@ -8,13 +8,13 @@ import { $, ask, say, workspace } from "./requests.js";
 import { drafts, files, isLab, sync, textsOf } from "./saving.js";
 
 const STALE = "Your code has changed since it was checked.";
-const [main, sheet] = workspace.own.map(drafts.get);
+const main = drafts.get(workspace.own[0]), sheet = workspace.own.includes(workspace.sheet) && drafts.get(workspace.sheet);
 let isBusy = false, checked = null, receiptsShown = workspace.state.receipts;
 
 /** All that a verdict can rest on. */
 const code = () => JSON.stringify([textsOf(files().filter((draft) => draft !== sheet)), workspace.state.others]);
-/** The server adds the saved files that these import. */
-const toSend = () => textsOf(files().filter((draft) => workspace.own.includes(draft.name) || draft.state !== "saved"));
+/** The server adds the saved files that these import, or all the rest of a project. */
+const toSend = () => textsOf(files().filter((draft) => [main, sheet].includes(draft) || draft.state !== "saved"));
 
 async function alone(waiting, action) {
   if (isBusy) return;

@@ -17,7 +17,9 @@ const labsHere = [...document.querySelectorAll("[data-draft]")].map((lab) => lab
 const labsInLesson = [...document.querySelectorAll("article [data-draft]")].map((lab) => lab.dataset.draft);
 /** What a student calls one of this page's drafts. */
 export const labelOf = (draft) => (!isLab(draft) ? draft.name : labsInLesson.includes(draft.name) ? `lab ${labsInLesson.indexOf(draft.name) + 1}` : "your lines");
-export const isHelper = ({ name }) => name.endsWith(".py") && !workspace.reserved.includes(name);
+/** A file that the student added. In a project those lie in its folder. */
+export const isHelper = ({ name }) =>
+  workspace.folder ? name.startsWith(workspace.folder) && !workspace.own.includes(name) : /^\w+\.py$/.test(name) && !workspace.reserved.includes(name);
 /** This lesson's own files, and the student's helpers. */
 export const files = () => drafts.all().filter((draft) => draft.text !== null && (workspace.own.includes(draft.name) || isHelper(draft)));
 export const textsOf = (chosen) => Object.fromEntries(chosen.map((draft) => [draft.name, draft.text]));

@@ -1,5 +1,10 @@
 """The API, for `attnlab submit --server` and for scripts. A token stands in for signing in."""
 
+import io
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import PurePosixPath
+
 import msgspec
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -13,6 +18,7 @@ from grader.server import schedule, work
 from grader.server.access import EVERYONE, Refused, allow
 from grader.server.site import Visit, person_of
 from grader.server.views.receipts import as_summary, summary_named
+from grader.source.files import File
 
 
 def _json(value: object, status: int = 200) -> HttpResponse:
@@ -31,6 +37,16 @@ def check(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
 def submit(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
     lesson = schedule.lesson_for(here, name)
     return _json(work.hand_in_from_api(here, lesson, work.body_of(request, work.Files).files), 201)
+
+
+@csrf_exempt
+@work.as_hand_in(max_kb=work.MAX_UPLOAD_KB)
+def upload(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
+    at, lesson, data = datetime.now(UTC), schedule.lesson_for(here, name), request.read()
+    if not data.startswith(b"PK"):
+        raise UserError("The request's body must be a zip, so nothing was handed in.")
+    file = File(PurePosixPath("submission.zip"), len(data), partial(io.BytesIO, data))
+    return _json(work.hand_in_upload(here, lesson, [file], at)[0], 201)
 
 
 @as_summary

@@ -43,7 +43,11 @@ def _modules(here: Visit, open_lessons: list[Lesson], files: dict[str, str]) -> 
     texts = {name: text for each in open_lessons for name, text in drafts.starting_texts(course, each).items()}
     texts |= drafts.modules_of(here.member) | files
     closed = {each.file for each in course.lessons} - {each.file for each in open_lessons}
-    return {name[:-3]: text for name, text in texts.items() if name.endswith(".py") and name not in closed}
+    return {
+        name[:-3]: text
+        for name, text in texts.items()
+        if name.endswith(".py") and name not in closed and "/" not in name
+    }
 
 
 @work.as_check

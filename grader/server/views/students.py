@@ -17,8 +17,9 @@ from grader.gradebook.mark_details import details_of
 from grader.gradebook.models import AttemptFile
 from grader.gradebook.regrades import items_of
 from grader.reports.student_view import student_view
-from grader.server import drafts, schedule
+from grader.server import schedule
 from grader.server.access import EVERYONE, STUDENT, allow
+from grader.server.editable import LAB
 from grader.server.lesson_pages import introduction
 from grader.server.models import Draft, Progress
 from grader.server.receipts import Listed, receipts
@@ -65,7 +66,7 @@ class _Files:
 
     def __init__(self, here: Visit, listed: list[Listed]) -> None:
         self._course = here.book.course
-        rows = Draft.objects.filter(enrolment=here.member).exclude(name__startswith=drafts.LAB)
+        rows = Draft.objects.filter(enrolment=here.member).exclude(name__startswith=LAB)
         self.saved = {each.name: each for each in rows}
         self._handed_in: dict[int, dict[str, str]] = defaultdict(dict)  # by attempt and name, the files' hashes
         latest = {each.lesson: each.number for each in reversed(listed) if not each.is_empty}

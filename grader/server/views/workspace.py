@@ -14,6 +14,7 @@ from grader.gradebook.models.fields import storable
 from grader.reports.prose import as_html
 from grader.server import drafts, schedule, work
 from grader.server.access import EVERYONE, allow
+from grader.server.editable import MAX_DRAFT_KB
 from grader.server.lesson_pages import lesson_page
 from grader.server.models import QuizAnswer
 from grader.server.site import Visit
@@ -24,7 +25,7 @@ from grader.server.views import receipts
 from grader.source.files import from_texts
 from grader.source.written import written_answers
 
-_as_saving = allow(*EVERYONE, methods=["POST"], max_kb=drafts.MAX_DRAFT_KB, rate="600/minute", budget="drafts")
+_as_saving = allow(*EVERYONE, methods=["POST"], max_kb=MAX_DRAFT_KB, rate="600/minute", budget="drafts")
 _MAX_PREVIEWED = 100_000  # characters of a student's own, in one request
 
 
@@ -103,7 +104,7 @@ def history(request: HttpRequest, here: Visit) -> JsonResponse:
     return JsonResponse({"versions": versions})
 
 
-@allow(*EVERYONE, methods=["POST"], max_kb=drafts.MAX_DRAFT_KB, rate="120/minute")
+@allow(*EVERYONE, methods=["POST"], max_kb=MAX_DRAFT_KB, rate="120/minute")
 def preview(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
     """Show an answer sheet's answers as a marker will see them, or a notebook's Markdown cells."""
     lesson, asked = schedule.lesson_for(here, name), work.body_of(request, _Preview)
@@ -124,7 +125,7 @@ def notebook(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
         raise Http404
     about = notebook_draft, sent.text, here.book.course_as_set, lesson.id
     text = work.result_of(here, lambda service: service.read(str(here.member.pk), *about))
-    if text is None or len(text) > drafts.MAX_DRAFT_KB * 1024 // 2:
+    if text is None or len(text) > MAX_DRAFT_KB * 1024 // 2:
         raise UserError("It cannot be read as a notebook, or its cells are too long for the editor.")
     return JsonResponse({"text": storable(text)})
 

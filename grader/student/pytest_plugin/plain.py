@@ -68,7 +68,7 @@ class PlainTests:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if not self._config.getoption("--submission"):
             return
-        from grader.judging.plain.collecting import keys_of
+        from grader.judging.plain.reporting import keys_of
         from grader.student.pytest_plugin.items import verdict_item
 
         plain = [item for item in items if _course_of(item.path.parent) and not _is_claim(item)]

@@ -1,0 +1,179 @@
+"""Finds a project's repository among a student's files, and takes from it what the student wrote."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from grader.course import Course, Lesson
+from grader.course.files import Files
+from grader.course.packing import SUBMISSION_MARKER
+from grader.course.projects import answers_in, given_paths, is_answer, is_same, is_test, starter_files, steers_tests
+from grader.course.text import decode
+from grader.source.files import Allowance, File, Unreadable, is_archive, listed
+from grader.source.records import Handed
+
+_LEFT_BY_TOOLS = re.compile(r"(^|/)(build/(lib|bdist|temp)[^/]*|dist|[^/]*\.egg-info|[^/]*\.starter)/")
+_COPY_MARK = re.compile(r"( ?\(\d+\)|-\d+)(?=\.\w+$)")  # A browser or an LMS adds one to a second upload.
+_MAX_PATH = 250
+
+
+def project_sources(course: Course, lesson: Lesson, files: Mapping[str, bytes]) -> dict[str, str]:
+    """Return a project's entries among a student's sources: an empty one for the lesson, and each Python file's text.
+
+    They are for people to read. What runs is `Handed.files`.
+    """
+    sources, allowance = {lesson.module: ""}, Allowance(course.manifest.limits.file_kb)
+    for name in sorted(name for name in files if name.endswith(".py")):
+        with suppress(Unreadable):
+            allowance.admit(PurePosixPath(name), text := decode(files[name]))
+            sources[lesson.file + name.removesuffix(".py")] = text
+    return sources
+
+
+class ProjectReader:
+    """Reads any number of students' files for one project."""
+
+    def __init__(self, course: Course, lesson: Lesson) -> None:
+        self._course, self.lesson = course, lesson
+        self._starter, self._given = starter_files(course, lesson), given_paths(course, lesson)
+        self._answers = self._starter.keys() | answers_in(course.reference(lesson), lesson).keys()
+        self._others = {each.stem for each in course.lessons if each.is_project and each.id != lesson.id}
+        self._other_files = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)}
+        self._max_mb = course.manifest.limits_for(lesson).data_mb
+
+    def read(self, files: list[File]) -> tuple[Handed | None, set[PurePosixPath]]:
+        """Return what was handed in, or None if none of the answers is there, and which files are the project's."""
+        files = [each for each in files if not _LEFT_BY_TOOLS.search(str(each.path)) and self._may_be_its(each)]
+        handed = Handed(notes=list(_commits(files)))
+        copies = self._copies(files)
+        root, placed = next(iter(copies.items()), (None, {}))
+        ours = {file.path for each in copies.values() for file in each.values()}
+        if rivals := [each for each in copies if self._work_in(copies[each]) not in ({}, self._work_in(placed))]:
+            handed.flags.append(f"{root}/ was graded, but there are other versions in {listed(rivals)}.")
+        strays = [each for each in files if each.path not in ours or self._is_out_of_place(each, root)]
+        moved = self._by_name(strays, placed)
+        handed.notes += [f"{file.path} was graded as {name}." for name, file in moved.items()]
+        placed = {name: file for name, file in placed.items() if file not in moved.values()} | moved
+        if self._answers.isdisjoint(placed):
+            return None, ours
+        placed |= self._beside(moved, strays) if root is None else {}
+        self._take(placed, handed)
+        ours |= {file.path for file in placed.values()}
+        unused = [each.path for each in files if each.path not in ours and self._may_hold_work(each.path)]
+        if unused and not handed.begun:
+            handed.flags.append(f"The answer files are still the starter's, but the work may be in {listed(unused)}.")
+        elif unused and not self._course.lessons[1:]:
+            handed.caveats.append(f"Not used, because they lie outside the repository: {listed(unused)}.")
+        return handed, ours
+
+    def _may_be_its(self, file: File) -> bool:
+        """Two projects may have the same layout, and then the names of their folders tell them apart."""
+        folders = file.path.parts[:-1]
+        return (
+            self.lesson.stem in folders or self._others.isdisjoint(folders) or not self._others.isdisjoint(self._tops)
+        )
+
+    @property
+    def _tops(self) -> set[str]:
+        return {name.partition("/")[0] for name in (*self._answers, *self._given)}
+
+    def _may_hold_work(self, path: PurePosixPath) -> bool:
+        return (path.suffix in (".py", ".ipynb") or is_archive(path)) and path.name not in self._other_files
+
+    def _copies(self, files: list[File]) -> dict[PurePosixPath, dict[str, File]]:
+        """Find each folder that holds an answer at its proper path, with all its files. The likeliest comes first."""
+        answers, known = defaultdict[PurePosixPath, dict[str, File]](dict), Counter[PurePosixPath]()
+        for file in files:
+            parts = file.path.parts
+            for depth, name in ((depth, "/".join(parts[depth:])) for depth in range(len(parts))):
+                if name in self._answers or name in self._given:
+                    known[root := PurePosixPath(*parts[:depth])] += 1
+                    if name in self._answers:
+                        answers[root][name] = file
+                    break
+        order = sorted(answers, key=lambda root: (not self._work_in(answers[root]), -known[root], len(root.parts)))
+        inside = {root: [each for each in files if each.path.is_relative_to(root)] for root in order[:10]}
+        return {root: {str(x.path.relative_to(root)): x for x in found} for root, found in inside.items()}
+
+    def _work_in(self, placed: Mapping[str, File]) -> Files:
+        work = {}
+        for name in self._answers & placed.keys():
+            with suppress(Unreadable):
+                if not self._is_starter(name, data := placed[name].read()):
+                    work[name] = data
+        return work
+
+    def _is_starter(self, name: str, data: bytes) -> bool:
+        return name in self._starter and is_same(self._starter[name], data)
+
+    def _is_out_of_place(self, file: File, root: PurePosixPath | None) -> bool:
+        name = str(file.path.relative_to(root)) if root is not None and file.path.is_relative_to(root) else None
+        return name is not None and name not in self._answers and name not in self._given and not is_test(name)
+
+    def _by_name(self, strays: list[File], placed: Mapping[str, File]) -> dict[str, File]:
+        """Place the answers that were uploaded without their folders, where only one file can be meant."""
+        found = defaultdict(list)
+        for file in (each for each in strays if each.path.name not in self._other_files):
+            parts = (*file.path.parts[:-1], _COPY_MARK.sub("", file.path.name))
+            for depth in range(len(parts)):
+                if fits := [x for x in self._answers if f"/{x}".endswith("/".join(("", *parts[depth:])))]:
+                    found[fits[0] if len(fits) == 1 else ""].append(file)
+                    break
+        return {name: each[0] for name, each in found.items() if name and len(each) == 1 and name not in placed}
+
+    def _beside(self, moved: Mapping[str, File], strays: list[File]) -> dict[str, File]:
+        """Keep the student's other files beside those answers, if that can mean only one place."""
+        moves = {(file.path.parent, PurePosixPath(name).parent) for name, file in moved.items()}
+        if len(moves) != 1:
+            return {}
+        ((origin, target),) = moves
+        others = (each for each in strays if each not in moved.values() and each.path.is_relative_to(origin))
+        return {name: each for each in others if (name := str(target / each.path.relative_to(origin))) not in moved}
+
+    def _take(self, placed: Mapping[str, File], handed: Handed) -> None:
+        room, too_large, edited = self._max_mb * 2**20, [], []
+        for name in sorted(placed, key=lambda x: (x not in self._answers, not x.endswith(".py"), placed[x].size, x)):
+            file, is_code = placed[name], name.endswith(".py")
+            try:
+                if name in self._given:
+                    edited += [name] if is_code and not is_same(self._given[name].read_bytes(), file.read()) else []
+                elif not self._is_wanted(name):
+                    continue
+                elif file.size > room + len(self._starter.get(name, b"")):
+                    too_large.append(name)
+                elif not self._is_starter(name, data := file.read()):
+                    handed.files[name], room = data, room - len(data)
+            except Unreadable as error:
+                (handed.flags if name in self._answers else handed.caveats).append(str(error))
+        handed.begun = any(is_answer(self.lesson, name) for name in handed.files)
+        absent = sorted(self._answers - placed.keys())
+        handed.notes += [f"Not handed in, so as in the starter: {listed(absent)}."] if absent else []
+        if too_large:
+            said = f"Left out, because a student's files may have {self._max_mb} MB in all: {listed(too_large)}."
+            (handed.caveats if self._answers.isdisjoint(too_large) else handed.flags).append(said)
+        if tests := [name for name in edited if is_test(name)]:
+            handed.notes.append(f"Grading uses the course's own tests, and not the edited {listed(tests)}.")
+        if code := [name for name in edited if not is_test(name)]:
+            handed.caveats.append(f"Grading uses the course's own {listed(code)}, and not the student's edits.")
+        if not handed.begun:
+            if own := [name for name in handed.files if self._may_hold_work(PurePosixPath(name))]:
+                handed.flags.append(f"The answer files are still the starter's, but the work may be in {listed(own)}.")
+            handed.files = {}
+
+    def _is_wanted(self, name: str) -> bool:
+        if len(name.encode(errors="replace")) > _MAX_PATH or name == SUBMISSION_MARKER:
+            return False
+        is_own_test = is_test(name) and name.endswith(".py")
+        return is_answer(self.lesson, name) or not (is_own_test or steers_tests(name) or name in self._other_files)
+
+
+def _commits(files: list[File]) -> Iterator[str]:
+    """Say which commit `attnlab submit` took the files from. It is the student's word, and says nothing of time."""
+    for file in [each for each in files if each.path.name == SUBMISSION_MARKER and each.size < 2**20][:1]:
+        with suppress(Unreadable, ValueError, TypeError, KeyError, RecursionError):
+            about = json.loads(file.read())
+            if re.fullmatch(r"[0-9a-f]{40,64}", about["commit"]):
+                yield f"It is from the commit {about['commit']}{', with later changes' * bool(about['is_edited'])}."
