@@ -78,7 +78,7 @@ def test_every_verdict_is_plain_pytests(grade, tmp_path, mode, name):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_feedback_names_the_students_line_and_the_starter_is_not_attempted(grade, judges, mode):
-    (failure, *_) = grade(mode, SOLVED | WRONG["an error"]).distinct_failures()
+    (*_, failure) = grade(mode, SOLVED | WRONG["an error"]).distinct_failures()
     assert "project/src/shapes/words.py, line 3: return len(file.read().splat())" in failure.example.where
     starter = judges[mode].suite.course.exercises / "project"
     result = grade(mode, {name: (starter / name).read_text() for name in ANSWERS})
@@ -172,7 +172,7 @@ def test_it(tmp_path):
         "solutions/checks/test_add_hidden.py": test,
     }
     refused = attnlab("verify", cwd=write_files(tmp_path, files))
-    assert (refused.returncode, "refused it" in refused.stdout + refused.stderr) == (1, True), refused.stdout
+    assert (refused.returncode, "together" in refused.stdout) == (1, True), refused.stdout
     write_files(tmp_path, {"course.toml": files["course.toml"] + 'run = "together"\n'})
     assert "The course is sound" in attnlab("verify", cwd=tmp_path).stdout
 

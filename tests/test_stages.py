@@ -7,12 +7,12 @@ from functools import cache
 import pytest
 from helpers import COURSE, REFERENCE, STARTERS, edited, reference_with
 
+from grader.feedback import terminal
+from grader.feedback.stages import progress_of
 from grader.publish.workbooks import exercise_pieces
 from grader.server.verdicts import verdict_of
 from grader.source.work import Work
-from grader.student import terminal
 from grader.student.selfcheck import SelfCheck
-from grader.student.stages import progress_of
 
 
 @cache

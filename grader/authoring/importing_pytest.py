@@ -27,6 +27,7 @@ _LESSON = "project"
 _RECORD = ".import.json"
 _TRIAL_SECONDS = 120  # for each test, while it is not yet known how long they take
 _SLOWER_THAN_REFERENCE = 10
+_USUAL_TESTS = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _UNUSUAL_TESTS = "test.py", "tests.py"  # pytest runs these only when they are named.
 _MAX_MB = 500
 
@@ -68,6 +69,11 @@ def import_repository(
     remarks = [f"Left out: {each}" for each in marking.unsupported_tests(reports, is_together=True)]
     if skipped := len(reports) - 1 - len(tests):
         remarks.append(f"Tests that are skipped or expected to fail, and so earn nothing: {skipped}.")
+    if theirs := [x for x in private if is_among_answers(paths, x) and _USUAL_TESTS.search(x)]:
+        remarks.append(
+            f"Students write {listed(theirs)}, so the tests there earn nothing. To mark with your own version of "
+            "those tests, leave them out of --answers."
+        )
     remarks += _about_the_handout(ours, handout, private, has_starter=starter is not None)
     kept = update_folder(target, files | manifest(), _RECORD)
     return Imported(len(passed), [*remarks, *(f"{name} was edited in {target}, so it was kept." for name in kept)])
@@ -117,7 +123,7 @@ def _is_hidden(name: str, data: bytes, handout: Files) -> bool:
 
 
 def _tests_to_name(files: Files) -> list[str]:
-    has_usual = any(re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", name) for name in files)
+    has_usual = any(map(_USUAL_TESTS.search, files))
     return [] if has_usual else [name for name in files if name.rpartition("/")[2] in _UNUSUAL_TESTS]
 
 

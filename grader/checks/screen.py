@@ -1,20 +1,17 @@
 """Chooses the cases that every function is tried on. One that fails any of them gets all the rest."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from grader.checks.cases import Case
 from grader.checks.claims import Claim
-
-if TYPE_CHECKING:
-    from grader.checks.subject import Subject
+from grader.checks.specification import Specification
 
 
-def screen_of(subject: "Subject") -> list[Case]:
-    return [case for claim in subject.claims for case in _chosen(subject, claim)]
+def screen_of(subject: Specification, claims: list[Claim]) -> list[Case]:
+    return [case for claim in claims for case in _chosen(subject, claim)]
 
 
-def _chosen(subject: "Subject", claim: Claim) -> Iterator[Case]:
+def _chosen(subject: Specification, claim: Claim) -> Iterator[Case]:
     """Every case in the last form, with the most dimensions and options; one in the first, if its options differ.
 
     Code with no branch takes the same steps whatever the leading dimensions, so a form with fewer is not tried again.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from grader.checks import causes
 from grader.checks.arguments import DEVICE, DEVICE_NAME, ResultOf, Shared
 from grader.checks.cases import HALF_DTYPES, Case, Draw, Form
 from grader.checks.claims import Claim, Kind
+from grader.checks.specification import CustomClaim, Specification
 from grader.checks.unsupported import refuse_unsupported
 from grader.errors import UserError
 from grader.results import Cause
-
-if TYPE_CHECKING:
-    from grader.checks.subject import CustomClaim, Subject
 
 _GRADIENT_TOLERANCE = 1e-3
 _PLAIN_DRAWS = 8  # A wrong bool or string, unlike a wrong array, is often right by luck.
@@ -68,7 +66,7 @@ def leading_dimensions(does: str) -> list[Form]:
     ]
 
 
-def build_claims(subject: "Subject") -> list[Claim]:
+def build_claims(subject: Specification) -> list[Claim]:
     """In an order in which a claim rests only on earlier ones."""
     if unknown := set(subject.weights) - set(_STANDARD):
         raise UserError(f"{subject.name} has a weight for {min(unknown)!r}, which is not a standard claim.")
@@ -89,7 +87,7 @@ def build_claims(subject: "Subject") -> list[Claim]:
 
 
 class _Builder:
-    def __init__(self, subject: "Subject") -> None:
+    def __init__(self, subject: Specification) -> None:
         self._subject = subject
         self._usual = subject.sizes[0]
         self._thorough = [form for form in subject.forms if form.thorough]
@@ -117,7 +115,7 @@ class _Builder:
         cases = [*examples, cases[0].but(is_variation=is_variation), *cases[1:]]
         return Claim(form.id, form.title, form.weight, "form", [self._settled(case, []) for case in cases], form.cause)
 
-    def custom_claim(self, custom: "CustomClaim") -> Claim:
+    def custom_claim(self, custom: CustomClaim) -> Claim:
         forms = [form for form in self._subject.forms if form.id in custom.forms] or self._fine
         cases = [
             self._settled(

@@ -1,15 +1,11 @@
 """Tells an author of a case that asks for what its subject cannot give."""
 
-from typing import TYPE_CHECKING
-
 from grader.checks.cases import HALF_DTYPES, Case
+from grader.checks.specification import Specification
 from grader.errors import UserError
 
-if TYPE_CHECKING:
-    from grader.checks.subject import Subject
 
-
-def refuse_unsupported(subject: "Subject", case: Case) -> None:
+def refuse_unsupported(subject: Specification, case: Case) -> None:
     problems = {
         "gradients need PyTorch's tensors": case.gradients and subject.runs_on != "torch",
         "largest_tensor needs PyTorch's tensors": case.largest_tensor is not None and subject.runs_on != "torch",

@@ -108,8 +108,8 @@ def require_verified(course: "Course", lessons: "Sequence[Lesson]") -> None:
     """Verifies the lessons that have changed since they last passed."""
     from grader.authoring import verified
     from grader.authoring.verify import verify as run
+    from grader.feedback import terminal
     from grader.judging.judge import Settings
-    from grader.student import terminal
 
     if not course.solutions.is_dir():
         raise UserError(f"{course.root} has no solutions folder, so it is not the instructors' edition.")
@@ -141,10 +141,10 @@ def verify(
     from grader.authoring import verify as gate
     from grader.course import find_course
     from grader.diagnosis.catalogue import Catalogue
+    from grader.feedback import terminal
+    from grader.feedback.devices import device_line
     from grader.judging.judge import Settings
     from grader.sandbox.libraries import has_gpu_checks
-    from grader.student import terminal
-    from grader.student.devices import device_line
 
     course = find_course(course_folder)
     lessons = course.select(lesson_names)

@@ -66,11 +66,11 @@ def new(
 def list_(out: Path, database: str | None) -> None:
     """List the classes, each with its title, its size and its course's folder."""
     from grader.cli.gradebooks import say
+    from grader.feedback.failure import printable
     from grader.gradebook import classes, models
     from grader.gradebook.book import Gradebook
     from grader.gradebook.database import Location
     from grader.storage.opening import open_database
-    from grader.student.failure import printable
 
     with open_database(Location(out, database), say):
         for book in (Gradebook(out, row) for row in models.Class.objects.order_by("made")):

@@ -11,13 +11,13 @@ from grader.cli.options import Place
 from grader.course import Course, find_course
 from grader.course.layout import SHIPPED, nearest_root
 from grader.errors import UserError
+from grader.feedback.failure import printable
 from grader.gradebook import adoption, classes, models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.course_versions import save_version, snapshot
 from grader.gradebook.database import Location
 from grader.gradebook.grade_table import GradeTable
 from grader.storage.opening import Say, no_gradebook, open_database
-from grader.student.failure import printable
 
 
 def say(*lines: str) -> None:

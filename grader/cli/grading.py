@@ -11,6 +11,8 @@ from django.utils import timezone
 from grader.cli.gradebooks import listed, whoever_runs_this
 from grader.course import Lesson
 from grader.errors import UserError
+from grader.feedback import terminal
+from grader.feedback.failure import printable
 from grader.gradebook import adoption, assignments, models
 from grader.gradebook.basis import Basis, engine_digest
 from grader.gradebook.book import Gradebook
@@ -23,8 +25,6 @@ from grader.gradebook.reading import read_attempt
 from grader.intake.records import Download
 from grader.intake.roster_file import Roster
 from grader.judging.judge import DeviceChoice, Settings
-from grader.student import terminal
-from grader.student.failure import printable
 from grader.workers.pool import Workers, grade_class
 
 _NAME_ONLY = "Only the name says that this is {}, who can sign in"

@@ -52,12 +52,12 @@ def grade(
     """
     from grader.cli import grading
     from grader.cli.gradebooks import edited_course, offered_version, open_class
+    from grader.feedback import terminal
+    from grader.feedback.failure import printable
     from grader.gradebook import assignments
     from grader.intake.roster_file import read_roster
     from grader.platforms.systems import read_download
     from grader.reports import classroom
-    from grader.student import terminal
-    from grader.student.failure import printable
     from grader.workers.pool import Cluster
 
     console = terminal.make_console(stderr=as_json)
@@ -106,13 +106,13 @@ def _report(console: "Console", run: "GradingRun", named: list[str] | None, had_
     import msgspec
 
     from grader.cli.gradebooks import unlisted_changes
+    from grader.feedback.devices import device_line
     from grader.gradebook.course_versions import remove_unused_copies
     from grader.gradebook.grade_table import GradeTable
     from grader.gradebook.mark_details import with_details
     from grader.reports import classroom, pages
     from grader.reports.similar_code import compare_if_changed
     from grader.reports.summary import Summary
-    from grader.student.devices import device_line
 
     book = run.book
     compare_if_changed(book)

@@ -26,8 +26,9 @@ def check(lesson_name: str | None, watch: bool, course_folder: Path | None) -> N
     Exits with 1 until everything checked passes.
     """
     from grader.course import find_course
+    from grader.feedback import terminal
     from grader.source.libraries import library_warnings
-    from grader.student import terminal, whereabouts
+    from grader.student import whereabouts
 
     course = find_course(course_folder)
     lessons = course.select([lesson_name] if lesson_name else [])
@@ -57,7 +58,7 @@ def check(lesson_name: str | None, watch: bool, course_folder: Path | None) -> N
 def hint(lesson_name: str, function: str | None, step: int, course_folder: Path | None) -> None:
     """Get a nudge for a lesson, or for one FUNCTION. Each further step tells more."""
     from grader.course import find_course
-    from grader.student.hints import describe_hints
+    from grader.feedback.hints import describe_hints
 
     course = find_course(course_folder)
     click.echo(describe_hints(course, course.lesson(lesson_name), function, step))
@@ -127,10 +128,11 @@ def submit(
     from grader.course.files import within
     from grader.course.layout import nearest_root
     from grader.course.packing import pack
+    from grader.feedback import terminal
     from grader.source.libraries import library_warnings
     from grader.source.work import Work
     from grader.source.written import unanswered
-    from grader.student import terminal, whereabouts
+    from grader.student import whereabouts
     from grader.student.repositories import clone_around, data_files, project_files
     from grader.student.sending import send_clone, send_work
 

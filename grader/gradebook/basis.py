@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from grader.course import Course
 from grader.gradebook import models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import ClassRecord
 from grader.gradebook.libraries import Installed
 from grader.gradebook.reading import names_in, questions_digest, reader_digest
 from grader.judging.digests import digest, grader_digest, lesson_digests
@@ -34,7 +34,7 @@ class Basis:
             for each in course.lessons
         }
 
-    def is_current(self, book: Gradebook, field: str = "evaluation") -> Q:
+    def is_current(self, book: ClassRecord, field: str = "evaluation") -> Q:
         """Return the condition that a submission's evaluation, or its trial, rests on this basis."""
         condition = Q(pk=None)
         for id, lesson in book.lessons.items():
@@ -46,7 +46,7 @@ class Basis:
             condition &= ~Q(**{f"{field}__result__in": models.Result.objects.filter(libraries__in=changed)})
         return condition
 
-    def outdated(self, book: Gradebook) -> QuerySet[models.Submission]:
+    def outdated(self, book: ClassRecord) -> QuerySet[models.Submission]:
         """Select the graded submissions whose evaluation does not rest on this basis."""
         graded = book.submissions().exclude(to_do=models.Submission.GRADE)
         return graded.exclude(id__in=book.submissions().filter(self.is_current(book)).values("id"))

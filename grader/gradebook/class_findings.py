@@ -8,7 +8,8 @@ from django.db.models import Count
 
 from grader.course import Lesson
 from grader.gradebook import models
-from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import OF_PRESENT_STUDENTS
 from grader.gradebook.models import Finding
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Q
 
 from grader.gradebook import models
-from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import ClassRecord
 from grader.gradebook.database import batches
 from grader.gradebook.packing import unpack
 from grader.gradebook.reading import questions_digest
@@ -52,7 +52,7 @@ def live_targets() -> Any:
     return models.AdjustmentTarget.objects.filter(withdrawn=None, adjustment__source__undone=None)
 
 
-def rubrics_of(book: Gradebook, lesson_id: str) -> dict[str, Rubric]:
+def rubrics_of(book: ClassRecord, lesson_id: str) -> dict[str, Rubric]:
     """Load the rubric of each question that a lesson asks."""
     asked, stored = book.lessons[lesson_id].asked, defaultdict[str, dict[str, RubricItem]](dict)
     if asked:
@@ -65,7 +65,7 @@ def rubrics_of(book: Gradebook, lesson_id: str) -> dict[str, Rubric]:
 class Facts:
     """The facts about up to a few hundred students, on some lessons."""
 
-    def __init__(self, book: Gradebook, students: Collection[int], lessons: Collection[str], trial: bool = False):
+    def __init__(self, book: ClassRecord, students: Collection[int], lessons: Collection[str], trial: bool = False):
         """With `trial`, a submission's trial evaluation stands in for its own, as if a proposal had been adopted."""
         self._book, self._lessons, self._trial = book, lessons, trial
         self._assignments = [number for id in lessons if (number := book.assignments[id].pk)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from grader.gradebook import models
 from grader.gradebook.basis import engine_digest
-from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import ClassRecord
 from grader.gradebook.database import batches
 from grader.gradebook.facts import Facts
 from grader.gradebook.rules.marks import Mark, StudentFacts, mark_of, released_mark_of
@@ -30,7 +30,7 @@ class Move:
 
 
 def marks_of(
-    book: Gradebook, students: Collection[int], lessons: Collection[str], trial: bool = False
+    book: ClassRecord, students: Collection[int], lessons: Collection[str], trial: bool = False
 ) -> dict[Place, Mark]:
     """Work out the marks of up to a few hundred students. A student with nothing on a lesson has none for it."""
     facts, marks = Facts(book, students, lessons, trial), {}
@@ -70,7 +70,7 @@ def columns_of(mark: Mark) -> dict[str, Any]:
     }
 
 
-def holders_of_grades(book: Gradebook) -> list[int]:
+def holders_of_grades(book: ClassRecord) -> list[int]:
     """List every student who has grades. Those who were dropped keep theirs, in case they are brought back."""
     statuses = models.Enrolment.ACTIVE, models.Enrolment.DROPPED
     return list(
@@ -79,7 +79,7 @@ def holders_of_grades(book: Gradebook) -> list[int]:
 
 
 def refresh(
-    book: Gradebook, students: Iterable[int] | None = None, lessons: Iterable[str] | None = None, cause: str = ""
+    book: ClassRecord, students: Iterable[int] | None = None, lessons: Iterable[str] | None = None, cause: str = ""
 ) -> list[Move]:
     """Rewrite some grades, by default all, and record the marks that moved. Call it while writing."""
     numbers = holders_of_grades(book) if students is None else _holders(list(students))
@@ -99,7 +99,7 @@ def _holders(enrolments: list[int]) -> list[int]:
 
 
 def _announced(
-    book: Gradebook, students: Collection[int], lessons: Collection[str]
+    book: ClassRecord, students: Collection[int], lessons: Collection[str]
 ) -> dict[Place, tuple[int, str, float]]:
     """Return each present row's number, the mark that it last announced, and what that was out of."""
     rows = models.Grade.objects.filter(enrolment__in=students)
@@ -135,14 +135,14 @@ def _move(place: Place, before: tuple[str, float], after: tuple[str, float]) -> 
         yield Move(student, released, f"{lesson} {old} → {new}")
 
 
-def _moves(book: Gradebook, before: dict[Place, tuple[int, str, float]], marks: dict[Place, Mark]) -> Iterator[Move]:
+def _moves(book: ClassRecord, before: dict[Place, tuple[int, str, float]], marks: dict[Place, Mark]) -> Iterator[Move]:
     for place, (_, old, maximum) in before.items():
         gone = _NOTHING if place[1] in book.lessons else _REMOVED
         if after := _announcement(marks[place]) if place in marks else (gone, maximum):
             yield from _move(place, (old, maximum), after)
 
 
-def would_move(book: Gradebook, lessons: Collection[str]) -> list[Move]:
+def would_move(book: ClassRecord, lessons: Collection[str]) -> list[Move]:
     """List the marks that would move if a proposal were adopted. `book` is on its version."""
     moves: list[Move] = []
     for batch in batches(holders_of_grades(book) if lessons else []):
@@ -151,7 +151,7 @@ def would_move(book: Gradebook, lessons: Collection[str]) -> list[Move]:
     return moves
 
 
-def _rewrite(book: Gradebook, students: Collection[int], lessons: list[str]) -> list[Move]:
+def _rewrite(book: ClassRecord, students: Collection[int], lessons: list[str]) -> list[Move]:
     present = [id for id in lessons if id in book.lessons]
     before, marks = _announced(book, students, lessons), marks_of(book, students, present)
     # The rows of a deleted lesson stay, so that its marks are listed when it comes back.
@@ -181,7 +181,7 @@ def _rewrite(book: Gradebook, students: Collection[int], lessons: list[str]) -> 
     return list(_moves(book, before, marks))
 
 
-def _blanks_filled(book: Gradebook, new: Collection[Place]) -> list[Place]:
+def _blanks_filled(book: ClassRecord, new: Collection[Place]) -> list[Place]:
     """Pick out the new rows that replace an empty cell in a total. A student's or a lesson's first mark is no move."""
     places = [
         place
@@ -193,7 +193,9 @@ def _blanks_filled(book: Gradebook, new: Collection[Place]) -> list[Place]:
     return [place for place in places if place[0] in students]
 
 
-def _rewrite_answers(book: Gradebook, students: Collection[int], lessons: list[str], marks: dict[Place, Mark]) -> None:
+def _rewrite_answers(
+    book: ClassRecord, students: Collection[int], lessons: list[str], marks: dict[Place, Mark]
+) -> None:
     numbers = {book.assignments[id].pk for id in lessons}
     present = models.GradeAnswer.objects.filter(enrolment__in=students).values_list("id", "assignment")
     for batch in batches([id for id, assignment in present if assignment in numbers], 900):
@@ -225,11 +227,11 @@ def hold(submission: int, seen: float, against: float) -> None:
     models.Release.objects.update_or_create({"held_score": seen, "held_against": against}, submission_id=submission)
 
 
-def hold_for_new_engine(writer: Gradebook) -> None:
+def hold_for_new_engine(writer: ClassRecord) -> None:
     """Hold each released mark that this attnlab's rules would move, once for each engine. Call it while writing."""
     if (writer.row.held_for or writer.row.engine) == engine_digest():
         return
-    book = Gradebook(writer.folder, writer.row)  # The writer may be on a version that is only proposed.
+    book = ClassRecord(writer.folder, writer.row)  # The writer may be on a version that is only proposed.
     lessons = [id for id in book.lessons if book.assignments[id].released]
     for batch in batches(holders_of_grades(book) if lessons else []):
         facts = Facts(book, batch, lessons)
@@ -258,7 +260,7 @@ def discard(enrolments: Collection[int]) -> None:
         models.GradeAnswer.objects.filter(enrolment__in=batch).delete()
 
 
-def stale_grades(book: Gradebook) -> list[Place]:
+def stale_grades(book: ClassRecord) -> list[Place]:
     """Work out every mark again, and list those whose row differs. The list is empty unless there is a fault."""
     stale: list[Place] = []
     for batch in batches(holders_of_grades(book)):

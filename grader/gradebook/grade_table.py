@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from grader.course import Lesson
 from grader.gradebook import models
-from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import OF_PRESENT_STUDENTS
 from grader.gradebook.grade_rows import Cell, Student, StudentGrades
 from grader.gradebook.rules.marks import AFTER_THE_RELEASE
 from grader.gradebook.total_overrides import TotalOverride, total_overrides

@@ -13,7 +13,8 @@ from grader.course import Lesson
 from grader.course.manifest import WrittenQuestion
 from grader.errors import Overtaken, UserError
 from grader.gradebook import grade_cache, models
-from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import OF_PRESENT_STUDENTS
 from grader.gradebook.facts import Facts, rubrics_of, with_joined
 from grader.gradebook.grade_cache import Move
 from grader.gradebook.rules.answers import Answer, answer_digest

@@ -3,9 +3,9 @@
 A known mistake is nearly a solution, so the student edition has only the recording.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,13 +17,14 @@ from grader.course import Course, Lesson
 from grader.course.manifest import TESTS
 from grader.diagnosis.catalogue import Cost, KnownMistake
 from grader.diagnosis.matching import Mistakes, pairs_of_ideas
+from grader.judging.compare import Key
+from grader.judging.known_runs import KnownRuns
 from grader.judging.plain.mistakes import Signature
 from grader.judging.recordings import narrowed, packed, read_packed
 from grader.protocol.messages import Outcome
 from grader.results import Cause
 
-if TYPE_CHECKING:
-    from grader.judging.suite import Suite
+KeyOf = Callable[[Lesson, Subject, Sequence[Case]], Key]  # It gives the right answers to some cases.
 
 
 class Behaviours(Protocol):
@@ -38,12 +39,12 @@ class Behaviours(Protocol):
 class RunBehaviours:
     """Runs a mistake only on the cases that are asked for."""
 
-    def __init__(self, suite: "Suite") -> None:
-        self._suite = suite
+    def __init__(self, known_runs: KnownRuns, key_of: KeyOf) -> None:
+        self._known_runs, self._key_of = known_runs, key_of
         self._seen: dict[tuple[Subject, Mistakes], dict[Case, Verdict] | None] = {}
 
     def candidates(self, lesson: Lesson, subject: Subject) -> list[KnownMistake]:
-        return self._suite.known_runs.catalogue.candidates(lesson, subject.name)
+        return self._known_runs.catalogue.candidates(lesson, subject.name)
 
     def verdicts(
         self, lesson: Lesson, subject: Subject, mistakes: Mistakes, cases: Sequence[Case]
@@ -51,8 +52,8 @@ class RunBehaviours:
         seen = self._seen.setdefault((subject, mistakes), {})
         if seen is None or not (new := [case for case in cases if case not in seen]):
             return seen or {}
-        key = self._suite.key(lesson, subject, new)
-        outcomes = self._suite.known_runs.run(lesson, subject, key, mistakes, new)
+        key = self._key_of(lesson, subject, new)
+        outcomes = self._known_runs.run(lesson, subject, key, mistakes, new)
         if len(outcomes) < len(new) or outcomes[-1].stop:
             self._seen[subject, mistakes] = None
             return {}
@@ -69,13 +70,13 @@ class _Recorded(Struct, array_like=True):
 
 
 class RecordedBehaviours:
-    def __init__(self, suite: "Suite") -> None:
-        self._suite = suite
+    def __init__(self, course: Course, key_of: KeyOf) -> None:
+        self._course, self._key_of = course, key_of
         self._read = cache(lambda path: read_packed(path, dict[str, _Recorded]))
         self._candidates: dict[tuple[str, str], list[KnownMistake]] = {}
 
     def _recorded(self, lesson: Lesson, subject: Subject) -> _Recorded:
-        recording: dict[str, _Recorded] = self._read(self._suite.course.recorded_mistakes(lesson))
+        recording: dict[str, _Recorded] = self._read(self._course.recorded_mistakes(lesson))
         return recording.get(subject.name) or _Recorded([], {})
 
     def candidates(self, lesson: Lesson, subject: Subject) -> list[KnownMistake]:
@@ -89,7 +90,7 @@ class RecordedBehaviours:
         positions = tuple(map(self._candidates[lesson.id, subject.name].index, mistakes))
         outcomes = self._recorded(lesson, subject).outcomes.get(positions, {})
         known = {subject.cases[position]: outcome for position, outcome in outcomes.items()}
-        key = self._suite.key(lesson, subject, list(cases))
+        key = self._key_of(lesson, subject, list(cases))
         return {
             case: key[case].judge(outcome) if (outcome := known[case]) else key[case].passed
             for case in cases
@@ -97,16 +98,18 @@ class RecordedBehaviours:
         }
 
 
-def record_behaviours(suite: "Suite", lesson: Lesson) -> bytes:
-    source, recording = RunBehaviours(suite), {}
-    for name, subject in suite.subjects(lesson.id).items():
+def recording_of(
+    source: RunBehaviours, lesson: Lesson, subjects: Mapping[str, Subject], signatures: list[Signature]
+) -> bytes:
+    recording = {}
+    for name, subject in subjects.items():
         candidates = source.candidates(lesson, subject)
         outcomes = {
             tuple(map(candidates.index, mistakes)): {subject.positions[each.case]: _kept(each) for each in verdicts}
             for mistakes, verdicts in _worth_keeping(source, lesson, subject, candidates)
         }
         recording[name] = _Recorded([(each.id, each.function, each.cost, each.cause) for each in candidates], outcomes)
-    if signatures := suite.tests.signatures(lesson.id):
+    if signatures:
         recording[TESTS] = _Recorded([], {}, signatures)
     return packed(recording)
 

@@ -1,7 +1,7 @@
 """A course's public or hidden checks, with the right answer to every case worked out once."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from grader.checks.cases import Case
 from grader.checks.claims import Claim
@@ -11,7 +11,7 @@ from grader.course import Course, Lesson
 from grader.course.starters import known_starter
 from grader.course.text import read_text
 from grader.errors import GraderFault, UserError
-from grader.judging.behaviours import Behaviours, RecordedBehaviours, RunBehaviours
+from grader.judging.behaviours import Behaviours, RecordedBehaviours, RunBehaviours, recorded_signatures, recording_of
 from grader.judging.calls import answer_call
 from grader.judging.cells.grading import CellTests
 from grader.judging.compare import Expectation, Key
@@ -40,7 +40,7 @@ class Suite:
         self.hidden = hidden
         self.trusted = trusted
         hosts = hosts or Hosts(course)
-        self.tests = PlainTests(course, hidden, hosts, trusted)
+        self.tests = PlainTests(course, hidden, hosts, trusted, partial(recorded_signatures, course))
         self.cells = cache(lambda lesson_id: CellTests(course, course.lesson(lesson_id), hidden, hosts))
         self.subjects = cache(self._subjects)
         self.starter = cache(lambda lesson_id: known_starter(course, course.lesson(lesson_id)))
@@ -48,7 +48,9 @@ class Suite:
         self._reference = cache(self._reference_request)
         self._key: Key = {}
         self.known_runs = KnownRuns(course, hidden, trusted)
-        self.behaviours: Behaviours = RunBehaviours(self) if course.mistakes() else RecordedBehaviours(self)
+        self.behaviours: Behaviours = (
+            RunBehaviours(self.known_runs, self.key) if course.mistakes() else RecordedBehaviours(course, self.key)
+        )
 
     def _subjects(self, lesson_id: str) -> dict[str, Subject]:
         lesson = self.course.lesson(lesson_id)
@@ -94,6 +96,11 @@ class Suite:
             answers[subject] = dict(zip(cases, self._ask_reference(lesson, subject, cases), strict=True))
         if answers:
             write_recording(self.course.recorded_answers(lesson), answers)
+
+    def record_behaviours(self, lesson: Lesson) -> bytes:
+        """Run a lesson's known mistakes, and return what they do, for a copy of the course that lacks their code."""
+        source = RunBehaviours(self.known_runs, self.key)
+        return recording_of(source, lesson, self.subjects(lesson.id), self.tests.signatures(lesson.id))
 
     def _reference_request(self, lesson_id: str) -> Load:
         lesson = self.course.lesson(lesson_id)

@@ -79,7 +79,7 @@ def _self_check(root: Path) -> "SelfCheck":
 @_without_traceback()
 def check(lesson_name: str) -> None:
     """Checks the lesson's exercise as it is now."""
-    from grader.student import terminal
+    from grader.feedback import terminal
 
     course = _course()
     lesson = course.lesson(lesson_name)
@@ -114,7 +114,7 @@ def require(lesson_name: str, function: str) -> None:
 
 @_without_traceback()
 def hint(lesson_name: str, function: str | None = None, step: int = 1) -> None:
-    from grader.student.hints import describe_hints
+    from grader.feedback.hints import describe_hints
 
     course = _course()
     print(describe_hints(course, course.lesson(lesson_name), function, step, in_notebook=True))
@@ -173,7 +173,7 @@ def my_work(lesson_name: str) -> Iterator[ModuleType]:
 
 def passes(*lesson_names: str) -> bool:
     """Whether these lessons pass their self-checks. If not, it shows what is left to do in the first that does not."""
-    from grader.student.terminal import unfinished
+    from grader.feedback.terminal import unfinished
 
     course = _course()
     for lesson in map(course.lesson, lesson_names):

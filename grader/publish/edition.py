@@ -18,7 +18,6 @@ from grader.course.provided import provided_files
 from grader.course.starters import answer_sheet_of, starter_of
 from grader.diagnosis.catalogue import Catalogue
 from grader.errors import UserError
-from grader.judging.behaviours import record_behaviours
 from grader.judging.digests import checks_digest
 from grader.judging.judge import Judge, Settings
 from grader.publish.lab_cells import lab_helpers
@@ -112,4 +111,4 @@ def _recorded_mistakes(course: Course, lessons: Sequence[Lesson]) -> dict[str, b
 
 def _record(course: Course, lessons: Sequence[Lesson]) -> dict[str, bytes]:
     with closing(Judge(Settings(course, "cpu", trusted=True, hidden=False))) as judge:
-        return {lesson.id: record_behaviours(judge.suite, lesson) for lesson in lessons}
+        return {lesson.id: judge.suite.record_behaviours(lesson) for lesson in lessons}

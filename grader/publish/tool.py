@@ -13,7 +13,7 @@ from grader.course.provided import course_code, provided_modules
 from grader.publish.templating import PACKAGE
 
 STUDENTS_FOLDERS = [
-    *("cli", "notebook", "publish/notebooks", "student"),
+    *("cli", "notebook", "publish/notebooks", "student", "feedback"),
     *("checks", "diagnosis", "judging", "sandbox", "runtime", "source", "protocol", "course"),
 ]
 # The tool imports these only for a course that does, or only to grade.

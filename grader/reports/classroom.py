@@ -5,11 +5,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from grader.feedback.failure import printable
 from grader.gradebook.class_findings import class_findings
 from grader.gradebook.grade_rows import Cell
 from grader.reports.summary import Summary
 from grader.results import as_mark
-from grader.student.failure import printable
 
 _MAX_ROWS = 60
 _MAX_LISTED = 20

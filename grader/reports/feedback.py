@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from grader.feedback.failure import describe_failure
 from grader.results import Cause, CheckResult, Evidence, LessonResult, Picture, Place
-from grader.student.failure import describe_failure
 
 
 class Example(Struct, frozen=True):

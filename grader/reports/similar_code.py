@@ -7,7 +7,8 @@ from django.utils import timezone
 from msgspec import Struct
 
 from grader.gradebook import models
-from grader.gradebook.book import OF_PRESENT_STUDENTS, Gradebook
+from grader.gradebook.book import Gradebook
+from grader.gradebook.class_record import OF_PRESENT_STUDENTS
 from grader.gradebook.course_versions import CourseAsSet
 from grader.gradebook.packing import pack, unpack
 from grader.gradebook.reading import Contents

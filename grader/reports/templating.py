@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jinja2
 
+from grader.feedback.devices import device_line
 from grader.reports.summary import cell_mark, cell_state
 from grader.results import as_mark
-from grader.student.devices import device_line
 
 _LOOK = Path(__file__).with_name("look") / "look.css"
 

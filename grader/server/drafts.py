@@ -50,11 +50,11 @@ def starting_texts(course: Course, lesson: Lesson) -> dict[str, str]:
         return {lesson.file: starting_notebook(course.reference(lesson))}
     sheet = {course.answer_sheet(lesson).name: answer_sheet_of(lesson)} if lesson.asked else {}
     if lesson.is_project:
-        return _project_texts(course, lesson) | sheet
+        return project_texts(course, lesson) | sheet
     return {lesson.file: starter_of(course, lesson)} | sheet
 
 
-def _project_texts(course: Course, lesson: Lesson) -> dict[str, str]:
+def project_texts(course: Course, lesson: Lesson) -> dict[str, str]:
     """An answer that the starter lacks begins empty. The first is one that has work waiting in it."""
     files = dict.fromkeys(answers_named(course, lesson), b"") | starter_files(course, lesson)
     texts = editable({lesson.file + name: data for name, data in files.items()})
@@ -82,7 +82,7 @@ def whole_project(member: Enrolment, course: Course, lesson: Lesson, files: Mapp
     if not (lesson.is_project and any(name.startswith(lesson.file) for name in files)):
         return dict(files)
     saved = {name: text for name, text in files_of(member).items() if name.startswith(lesson.file)}
-    return _project_texts(course, lesson) | saved | dict(files)
+    return project_texts(course, lesson) | saved | dict(files)
 
 
 def text_of(draft: Draft) -> str | None:

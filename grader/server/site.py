@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from django.http import HttpRequest
 from django.urls import reverse
@@ -19,12 +19,19 @@ if TYPE_CHECKING:
     from grader.server.comparisons import Comparisons
     from grader.server.course_watcher import CourseWatcher
     from grader.server.judges import Judges
-    from grader.server.lti.passback import Passback
     from grader.server.model_store import ModelStore
     from grader.workers.interpreters import Interpreters
 
 THREADS = 64  # Each keeps a connection, and PostgreSQL allows 100 by default.
 SITE = "attnlab.site"  # its key in the WSGI environment
+
+
+class MarkSender(Protocol):
+    """Sends released marks to an LMS."""
+
+    def wake(self) -> None: ...
+
+    def try_again_now(self, class_id: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Site:
     judges: "Judges"
     backlog: "Backlog"
     watcher: "CourseWatcher"
-    passback: "Passback"
+    passback: MarkSender
     comparisons: "Comparisons"
     interpreters: "Interpreters"
     models: "ModelStore"

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from grader.feedback.stages import Progress, progress_of
 from grader.results import CheckResult, LessonResult
-from grader.student.stages import Progress, progress_of
 
 NO_SELF_CHECK = "This lesson has no self-check. Hand in your work to have it graded."
 

@@ -8,9 +8,8 @@ from functools import lru_cache
 from grader.course.source_notebooks import SourceCell, cases_by_question, is_from_otter
 from grader.source.assignment_cells import Assignment, cells_of, squeezed
 from grader.source.documents import Document
-from grader.source.imports import names_imported
+from grader.source.imports import is_installed, names_imported
 from grader.source.ipython import cell_as_python
-from grader.source.libraries import is_installed
 from grader.source.names import Definition
 from grader.source.otter_answers import answers_by_question, is_otters_own
 from grader.source.parsing import CELL_MARKER, lines_of, parse

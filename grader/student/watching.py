@@ -12,13 +12,14 @@ from rich.console import Console
 
 from grader.course import Course, Lesson
 from grader.errors import GraderFault, UserError
+from grader.feedback import terminal
 from grader.judging.grading import Grading
 from grader.judging.plain.hosts import Hosts
 from grader.judging.suite import Suite
 from grader.sandbox import Sandbox, SandboxRunner
 from grader.source.imports import modules_reached
 from grader.source.work import Work
-from grader.student import terminal, whereabouts
+from grader.student import whereabouts
 
 _QUIET_MS = 5  # An editor's save is a burst of events.
 _RESTARTS = 2

@@ -15,6 +15,8 @@ from grader.course import Course, Lesson
 from grader.course.lessons import Code, read_lesson
 from grader.course.text import read_text
 from grader.errors import UserError
+from grader.feedback import terminal
+from grader.feedback.hints import describe_hints
 from grader.judging.judge import Judge
 from grader.protocol.cells import Answer, CellEnded, Drew, Plotted, Question, RunCell, Source, Tabled, Wrote
 from grader.protocol.messages import Load
@@ -25,8 +27,6 @@ from grader.source.imports import modules_reached
 from grader.source.ipython import Translated, cell_as_python
 from grader.source.records import Submission
 from grader.source.work import Work
-from grader.student import terminal
-from grader.student.hints import describe_hints
 from grader.workers.transcript import Drawn, Output, Transcript
 
 _SHARE = 30  # of a graded call's time limits, for one cell: a lab may train a model

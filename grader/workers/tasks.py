@@ -11,7 +11,6 @@ from grader.course import Lesson
 from grader.course.files import paths_under
 from grader.course.owners import Owners
 from grader.course.text import read_text
-from grader.judging.behaviours import record_behaviours
 from grader.judging.judge import Judge, Settings
 from grader.results import LessonResult
 from grader.source.choosing import read_work
@@ -138,7 +137,7 @@ class RunMistakes:
     lesson: Lesson
 
     def do(self, judge: WarmJudge) -> None:
-        record_behaviours(judge.public, self.lesson)
+        judge.public.record_behaviours(self.lesson)
 
 
 Task = Check | CheckRead | HandIn | Call | RunMistakes

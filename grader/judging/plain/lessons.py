@@ -1,5 +1,6 @@
 """A lesson's plain tests, public or hidden, from one person's work to marks and causes."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,6 @@ from grader.course.text import read_text
 from grader.diagnosis.catalogue import Catalogue
 from grader.errors import UserError
 from grader.judging import notes
-from grader.judging.behaviours import recorded_signatures
 from grader.judging.plain import marking
 from grader.judging.plain.causes import Marked, explain
 from grader.judging.plain.hosts import Hosts
@@ -43,7 +43,11 @@ class _Chosen(NamedTuple):
 
 
 class PlainTests:
-    def __init__(self, course: Course, hidden: bool, hosts: Hosts, trusted: Runner) -> None:
+    def __init__(
+        self, course: Course, hidden: bool, hosts: Hosts, trusted: Runner, recorded: Callable[[Lesson], list[Signature]]
+    ) -> None:
+        """`recorded` gives how the known mistakes fail the tests, in a copy of the course that lacks their code."""
+        self._recorded = recorded
         self._course = course
         self._hidden = hidden
         self._hosts = hosts
@@ -141,7 +145,7 @@ class PlainTests:
     def _signatures(self, lesson_id: str) -> list[Signature]:
         lesson = self._course.lesson(lesson_id)
         if not self._course.mistakes():
-            return recorded_signatures(self._course, lesson)
+            return self._recorded(lesson)
         chosen = self._chosen(lesson_id) if lesson.shared_points else None
         catalogue, found = Catalogue(self._course), []
         for mistake in (each for each in catalogue.mistakes if each.lesson.id == lesson_id):

@@ -3,8 +3,8 @@
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path, PurePosixPath
@@ -13,12 +13,15 @@ from typing import Any
 
 import pytest
 
+from grader.judging.plain.generated import first_examples
 from grader.judging.plain.host import TakeJobs
 from grader.judging.plain.records import OUTSIDE_TESTS, Job, Setup
 from grader.judging.plain.remote import Student
 from grader.judging.plain.suite_reporter import SuiteReporter, warm_up
 from grader.protocol.messages import Raised
 from grader.runtime.repository import import_from
+
+_REPLAYED_EXAMPLES = 5
 
 warm_up()  # The hosts' template imports this module.
 
@@ -82,7 +85,7 @@ class _Run(SuiteReporter):
     def __init__(self, setup: Setup, student: Student) -> None:
         assert setup.project
         super().__init__(Path(setup.provided_folder), setup.project, student.send)
-        self._setup, self._student = setup, student
+        self._setup, self._student, self._is_replay = setup, student, False
 
     def run(self, job: Job) -> None:
         def once_collected(keys: list[str], items: list[pytest.Item]) -> None:
@@ -93,11 +96,17 @@ class _Run(SuiteReporter):
                     self._student.lend(item.get_closest_marker("lend") is not None)
                     self.run_test(item, following)
 
+        self._is_replay = job.max_turns is not None
         import_from([self._setup.provided_folder], self._setup.references)
         sys.meta_path.insert(0, _Finder(self._setup, self._student))
         with ExitStack() as importing:
             self.report = importing.enter_context(self._student.test(OUTSIDE_TESTS))
             self.run_pytest(once_collected, "--capture=sys", "-pno:cacheprovider")
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        with first_examples(item, _REPLAYED_EXAMPLES) if self._is_replay else nullcontext():
+            yield
 
     def raised_by_student(self, error: BaseException) -> Raised | None:
         return self._student.raised_by_student(error)

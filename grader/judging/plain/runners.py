@@ -81,9 +81,13 @@ class Audit:
 
     @cached_property
     def _replayed(self) -> Reports:
-        """How the reference does when it is isolated."""
+        """How the reference does when it is isolated, on the tests that it also passes when treated as a student's."""
         quick = {key for key, each in self._reference.items() if each.passed and each.seconds < _REPLAYED_SECONDS}
-        return self._isolated.run(self._right, self._trusted, {}, replace(WHOLE, only=quick, max_turns=_REPLAYED_TURNS))
+        job = replace(WHOLE, only=quick, max_turns=_REPLAYED_TURNS)
+        first = self._isolated.run(self._right, self._trusted, {}, job)
+        passed = {key for key, report in first.items() if key and report.passed}
+        again = self._isolated.run(self._right, self._trusted, first, replace(job, only=passed)) if passed else {}
+        return {key: report for key, report in first.items() if not key or (key in again and again[key].passed)}
 
     def covered(self) -> set[str]:
         """Return the tests that can be replayed."""

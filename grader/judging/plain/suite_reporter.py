@@ -16,6 +16,7 @@ import pytest
 from _pytest.config import ConftestImportFailure
 
 from grader.course.projects import is_among_answers, is_test
+from grader.judging.plain.generated import make_steady
 from grader.judging.plain.records import Collection, TestReport
 from grader.judging.plain.reporting import Reporter, keys_of
 from grader.runtime.surroundings import sendable
@@ -100,13 +101,7 @@ class SuiteReporter(Reporter):
             raise
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """Under Hypothesis everyone meets the same examples, and a busy machine fails nobody."""
-        for function in (getattr(item, "function", None) for item in session.items):
-            if own := getattr(function, "_hypothesis_internal_use_settings", None):
-                hypothesis = sys.modules["hypothesis"]
-                vars(function)["_hypothesis_internal_use_settings"] = hypothesis.settings(
-                    own, **_steady(hypothesis, own)
-                )
+        make_steady(session.items)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """A student's own doctests earn nothing, so their files need not even be imported for them."""
@@ -128,8 +123,3 @@ class SuiteReporter(Reporter):
         return path.is_relative_to(self._folder) and (
             "checks" in path.parent.name or is_test(path.relative_to(self._folder).as_posix())
         )
-
-
-def _steady(hypothesis: Any, own: Any) -> dict[str, Any]:
-    checks = [*own.suppress_health_check, hypothesis.HealthCheck.too_slow]
-    return {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": checks}

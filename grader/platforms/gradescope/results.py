@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from grader.course import Lesson
+from grader.feedback.devices import device_line
 from grader.platforms.parts import FLAGGED, feedback_on_part, marks_by_part
 from grader.results import LessonResult
-from grader.student.devices import device_line
 
 LESSONS = "lessons.json"  # in an autograder's zip: the ids of the lessons that it grades
 _NOT_GRADED = "Not graded: the autograder did not finish. This is not your mark. Please tell your instructor."

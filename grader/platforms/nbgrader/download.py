@@ -16,7 +16,7 @@ SYSTEM = "nbgrader"
 
 
 def read_download(name: str, files: list[File], course: Course) -> Sorted | None:
-    if name != "submitted" and not any(file.path.parts[2:] == ("timestamp.txt",) for file in files):
+    if not _is_nbgraders(name, files, course):
         return None
     folders: dict[tuple[str, ...], list[File]] = defaultdict(list)
     for file in files:
@@ -34,6 +34,16 @@ def read_download(name: str, files: list[File], course: Course) -> Sorted | None
     ignored = f" (but not {', '.join(others)}, where nobody has work on this course)" if others else ""
     attempts = [attempt for attempt in attempts if attempt.label not in others]
     return f"nbgrader's submitted folder{ignored}", attempts + loose, paperwork
+
+
+def _is_nbgraders(name: str, files: list[File], course: Course) -> bool:
+    """A student can commit a timestamp.txt to their own repository, so one such file says nothing about the folder."""
+    are_projects = [lesson.is_project for lesson in course.lessons]
+    students = {file.path.parts[0] for file in files if file.path.parts[1:]}
+    stamped = {file.path.parts[0] for file in files if file.path.parts[2:] == ("timestamp.txt",)}
+    if name == "submitted" and not any(are_projects):
+        return True
+    return 2 * len(stamped) > len(students) and not all(are_projects)
 
 
 def _attempt(student: str, assignment: str, files: list[File]) -> Attempt:

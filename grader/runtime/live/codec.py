@@ -2,18 +2,15 @@
 
 import builtins
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from grader.protocol import plain
 from grader.protocol.plain import Kind, Malformed
 from grader.protocol.values import Bytes, Handle, Items, Plain, Value
 from grader.runtime.live import naming, standins
 from grader.runtime.live.kinds import KIND_NAMED, kind_of
-from grader.runtime.live.standins import Lineage, Link, Mirror
+from grader.runtime.live.standins import Forwarder, Lineage, Link, Mirror
 from grader.runtime.live.table import Table
-
-if TYPE_CHECKING:
-    from grader.runtime.live.peer import Peer
 
 
 def _instance(cls: type, *flat: Any) -> object:
@@ -35,8 +32,25 @@ _INSTANCE = Kind(
 _MADE_EMPTY_FROM = {"list": 0, "dict": 0, "instance": 1}
 
 
+class CrossingRules(Forwarder, Protocol):
+    """What a codec asks its side's peer, which decides what may cross."""
+
+    sends_names: bool
+    shares_history: bool
+
+    def shares(self, data: Any) -> bool: ...
+
+    def offering(self, thing: Any, number: int) -> None: ...
+
+    def arrived(self, stand_in: Any) -> Any: ...
+
+    def expects_object(self) -> bool: ...
+
+    def takes_name(self, module: str, name: str) -> bool: ...
+
+
 class Codec:
-    def __init__(self, peer: "Peer", table: Table, provided: Container[str]) -> None:
+    def __init__(self, peer: CrossingRules, table: Table, provided: Container[str]) -> None:
         self._peer = peer
         self._table = table
         self._provided = provided

@@ -3,15 +3,12 @@
 import builtins
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, Protocol
 
 from grader.runtime.live.operators import ARITHMETIC, OPERATORS
-
-if TYPE_CHECKING:
-    from grader.runtime.live.peer import Peer
 
 # Any other special name is answered here. `__array_interface__`, for one, would let NumPy read from any address.
 _FORWARDED = {
@@ -39,9 +36,25 @@ def pull(pullback: Any, gradient: Any) -> Any:
     return link_of(pullback).peer.forward_call(pullback, (gradient,), {})
 
 
+class Forwarder(Protocol):
+    """What a stand-in needs of its side's peer: to have things done to the real object."""
+
+    def get(self, target: Any, name: str) -> Any: ...
+
+    def set(self, target: Any, name: str, value: Any) -> None: ...
+
+    def call(self, target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any: ...
+
+    def forward_call(self, target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any: ...
+
+    def operate(self, stand_in: Any, operator: str, operands: Sequence[Any]) -> Any: ...
+
+    def cannot(self, why: str) -> NoReturn: ...
+
+
 @dataclass
 class Link:
-    peer: "Peer"
+    peer: Forwarder
     number: int
     has_data: bool = False  # its class extends a plain one, as a named tuple's does
     origins: set[str] = field(default_factory=set)  # how a test has come by it, such as "encode()" or ".left"

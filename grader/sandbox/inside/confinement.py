@@ -133,10 +133,11 @@ def _become_nobody(start: Start) -> None:
 
 def _keep_python_in_reach(readable: list[str]) -> None:
     """Python may lie under a folder that only root can enter. An import that failed there would cost marks."""
-    for place in [Path(entry).resolve() for entry in sys.path if Path(entry).is_dir()]:
-        is_behind_a_door = any(not parent.stat().st_mode & stat.S_IXOTH for parent in place.parents)
+    for entry in [Path(each).absolute() for each in sys.path if Path(each).is_dir()]:
+        place = entry.resolve()
+        is_behind_a_door = any(not parent.stat().st_mode & stat.S_IXOTH for parent in (*entry.parents, *place.parents))
         if is_behind_a_door and any(place.is_relative_to(root) or Path(root).parent == place for root in readable):
-            old, new = f"{place}/", f"/proc/self/fd/{os.open(place, os.O_PATH)}/"
+            old, new = f"{entry}/", f"/proc/self/fd/{os.open(place, os.O_PATH)}/"
             sys.path.append(new)
             for paths in (getattr(module, "__dict__", {}).get("__path__") for module in list(sys.modules.values())):
                 if isinstance(paths, list):

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from grader.gradebook import models, regrades
-from grader.gradebook.book import OF_PRESENT_STUDENTS
+from grader.gradebook.class_record import OF_PRESENT_STUDENTS
 from grader.gradebook.grade_table import MarksTable
 from grader.reports import similar_code
 from grader.reports.pages import report_context

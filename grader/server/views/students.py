@@ -19,9 +19,11 @@ from grader.gradebook.regrades import items_of
 from grader.reports.student_view import student_view
 from grader.server import schedule
 from grader.server.access import EVERYONE, STUDENT, allow
+from grader.server.drafts import project_texts
 from grader.server.editable import LAB
 from grader.server.lesson_pages import introduction
 from grader.server.models import Draft, Progress
+from grader.server.progress import code_digests
 from grader.server.receipts import Listed, receipts
 from grader.server.site import Visit
 
@@ -78,7 +80,15 @@ class _Files:
         draft = self.saved.get(name)
         return content_digest(draft.text.encode()) if draft and not draft.deleted else ""
 
+    def in_project(self, lesson: Lesson) -> dict[str, str]:
+        saved = self.saved.items() if lesson.is_project else ()
+        return {name: each.text for name, each in saved if name.startswith(lesson.file) and not each.deleted}
+
     def are_those_of(self, checked: Progress) -> bool:
+        lesson = next((each for each in self._course.lessons if each.id == checked.lesson), None)
+        if lesson and lesson.is_project:  # It was checked whole, with the files that they have never edited.
+            now = project_texts(self._course, lesson) | self.in_project(lesson)
+            return code_digests(now) == dict(checked.files)
         return bool(checked.files) and all(self._digest(name) == digest for name, digest in checked.files.items())
 
     def differ_from(self, attempt: Listed | None, lesson: Lesson) -> bool:
@@ -86,7 +96,12 @@ class _Files:
         if attempt is None:
             return False
         theirs = self._handed_in[attempt.number]
-        names = self.saved.keys() & {lesson.file, self._course.answer_sheet(lesson).name, *theirs}
+        names = self.saved.keys() & {
+            lesson.file,
+            self._course.answer_sheet(lesson).name,
+            *theirs,
+            *self.in_project(lesson),
+        }
         return any(self.saved[x].saved > attempt.received_at and self._digest(x) != theirs.get(x) for x in names)
 
 
@@ -108,7 +123,8 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
         is_open, has_closed = member.is_staff or book.is_open(id), closes is not None and closes < now
         own = [each for each in listed if each.lesson == id]
         checked, handed_in = progress.get(id), next((each for each in own if not each.is_empty), None)
-        is_begun, has_newer_work = bool(checked) or lesson.file in files.saved, files.differ_from(handed_in, lesson)
+        is_begun = bool(checked) or lesson.file in files.saved or bool(files.in_project(lesson))
+        has_newer_work = files.differ_from(handed_in, lesson)
         checked = checked if checked and files.are_those_of(checked) else None
         work = checked, is_begun, handed_in, bool(own) and own[0].is_empty, marks.get(id), has_newer_work
         cards.append(Card(lesson, is_open, opens, due, has_closed, *work))

@@ -9,11 +9,11 @@ import pytest
 from grader.course import Course, Lesson
 from grader.course.layout import nearest_root
 from grader.errors import UserError
+from grader.feedback.devices import device_line
+from grader.feedback.failure import describe_failure, printable
 from grader.judging.calls import call_of
 from grader.judging.grading import Grading
 from grader.results import CheckResult, LessonResult
-from grader.student.devices import device_line
-from grader.student.failure import describe_failure, printable
 
 
 class CheckFailed(Exception):

@@ -11,11 +11,11 @@ from rich.text import Text
 
 from grader.course import Course, Lesson
 from grader.course.manifest import TESTS
+from grader.feedback.devices import device_line
+from grader.feedback.failure import describe_failure, printable
+from grader.feedback.hints import hint_command
+from grader.feedback.stages import progress_of
 from grader.results import CheckResult, LessonResult
-from grader.student.devices import device_line
-from grader.student.failure import describe_failure, printable
-from grader.student.hints import hint_command
-from grader.student.stages import progress_of
 
 _MAX_TESTS_SHOWN = 3
 
