@@ -205,3 +205,27 @@ def test_confirming_a_late_joiner_makes_no_zero_of_a_lesson_that_they_missed(ter
     assert "It covers L5.4." in term.adjust("fay", "--accept")
     export = "Last Name,First Name,Username,Lab [Total Pts: 5 Score] |1\nAnn,Sample,ann,\nFay,Sample,fay,\n"
     assert term.upload("blackboard", export, "--lesson", "5.3")[1] == {'"Ann"': '"5"'}
+
+
+CANVAS_ROSTER = (
+    'Student,ID,SIS User ID,SIS Login ID,Section\n"Ash, Al",101,00501,aash,Mon\n"Fox, Fay",106,00506,ffox,Mon\n'
+)
+
+
+@pytest.mark.parametrize("roster", [CANVAS_ROSTER, "ID,Name\n101,Al Ash\n106,Fay Fox\n"], ids=["Canvas", "plain"])
+def test_work_under_a_corrected_id_is_still_theirs_and_an_undone_roster_finds_them_again(term, roster):
+    take_roster(term, roster)
+    term.adjust("106", "--rename", "ffox")
+    term.grade({f"foxfay_106_5001_{FILE}": RIGHT})
+    assert (term.marks()["ffox"], class_size(term)) == ("5", 2)
+    term.cli("undo", "import", "1")
+    take_roster(term, roster)
+    assert (term.marks()["ffox"], class_size(term)) == ("5", 2)
+
+
+def test_a_decision_about_a_student_with_no_work_is_listed_and_hides_nothing(term):
+    term.grade({blackboard("a", 4): RIGHT, blackboard("b", 4, WEEK_2[0]): WEEK_2[1]})
+    assert "L5.3 no work → no work but a bonus of 1" in term.adjust("b", "--lesson", "5.3", "--bonus", "1")
+    term.make_overdue()
+    term.cli("export", "csv")
+    assert (rows(Path("results"))["b"]["L5.3"], rows(Path("results"))["b"]["missing"]) == ("1", "L5.3 L5.4")

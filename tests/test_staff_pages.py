@@ -328,6 +328,16 @@ def test_correcting_a_name_does_not_keep_a_student_whose_roster_is_undone(klass)
     assert klass.grid() == {}
 
 
+def test_a_roster_that_was_undone_finds_a_student_who_had_signed_in_and_was_edited(klass):
+    klass.roster("ID,Name\n102,Bob Sample\n")
+    klass.server.visitor().sign_in(secret_in(klass.open("people").press("New link for Bob Sample")))
+    klass.open(f"people/{klass.number('102')}").press("Save", name="Bobby Sample")
+    klass.open("imports").press("Undo roster.csv")
+    assert "left out" not in klass.preview("roster", "ID,Name\n102,Bob Sample\n").page.text
+    klass.roster("ID,Name\n102,Bob Sample\n")
+    assert list(klass.grid()) == ["102"]
+
+
 def test_a_name_never_takes_the_row_of_a_student_with_that_id_and_untimed_work_shows_no_time(klass):
     student = klass.join("zoe", name="Zoe Sample")
     klass.download({moodle("Zoe Sample", 901): RIGHT}, same=None)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count, permutations
 from typing import NamedTuple
 
+from django.db.models import F
+
 from grader.errors import UserError
 from grader.gradebook import models
 from grader.gradebook.book import Gradebook
@@ -50,6 +52,7 @@ class Student:
     former_ids: set[str] = field(default_factory=set)  # that staff have corrected, and someone else may be given
     chosen_key: str = ""  # what staff said identifies them in an LMS's export
     last_row: Account | None = None  # of a roster
+    undone_name: str = ""  # in the row that brought them, if that roster has been undone
 
     def __str__(self) -> str:
         return f"{self.username} {self.name}".strip()
@@ -79,9 +82,11 @@ class ClassList:
         self.by_key: dict[tuple[str, str], set[Student]] = defaultdict(set)  # by kind, and the value in lower case
         self.by_name: dict[tuple[str, ...], set[Student]] = defaultdict(set)
         self.by_moodle_number: dict[str, list[MoodleNumber]] = defaultdict(list)
+        self.by_undone_row: dict[tuple[str, str], Student] = {}  # by its id and name
         self._book = book
         self._load_enrolments()
         self._load_accounts()
+        self._load_undone_rows()
 
     def _load_enrolments(self) -> None:
         columns = "username", "name", "status", "listed", "person", "groups", "sections"
@@ -115,7 +120,7 @@ class ClassList:
             wrong = set() if system in _WITH_OWN_NUMBERS else corrected.get(number, set())
             if system not in (ROSTER, STAFF):  # Work under their old id is still theirs, until someone else has it.
                 wrong = wrong & given_out
-            keys = [Key(*pair) for pair in pairs if pair[1] not in wrong]
+            keys = [Key(*pair) for pair in pairs if pair[1] not in wrong or pair[0] == "canvas"]
             if id not in student.accounts.setdefault(system, []):
                 student.accounts[system].append(id)
             student.aliases.add(name)
@@ -133,8 +138,18 @@ class ClassList:
                 if key.kind != "moodle":
                     self._add_key(student, key, is_sure=not doubt)
         for student in self.students.values():
-            if not student.accounts:  # The roster that brought them was undone after they had signed in.
+            if not any(any(ids) for ids in student.accounts.values()):  # They stayed, because they had signed in.
                 self._add_key(student, Key("id", student.username))
+
+    def _load_undone_rows(self) -> None:
+        """Students with work or a sign-in outlast the roster that brought them, and it may be sent again."""
+        undone = models.Account.objects.filter(
+            enrolment__klass=self._book.id, system=ROSTER, source__undone__isnull=False
+        )
+        rows = undone.filter(key=F("enrolment__first_username")).values_list("enrolment", "key", "name")
+        for number, id, name in rows:
+            if (student := self.holders.get(number)) and student.last_row is None:
+                self.by_undone_row[id, name], student.undone_name = student, name
 
     def _add_key(self, student: Student, key: Key, is_sure: bool = True) -> None:
         student.keys[key] = None
@@ -157,6 +172,8 @@ class ClassList:
                 corrected[number] = (corrected.get(number, {first}) | {key}) - {present}
                 self._add_key(student, Key("id", present))
                 student.former_ids |= corrected[number]
+                for id in corrected[number]:
+                    self.by_key["former", id.casefold()].add(student)
         return corrected
 
     def known_as(self, id: str) -> set[Student]:

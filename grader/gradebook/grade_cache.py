@@ -120,6 +120,8 @@ def _announcement(mark: Mark) -> tuple[str, float] | None:
     is_blank = mark.result.status in ("missing", "not_attempted") and not mark.has_work
     if is_blank and not (mark.result.overridden or mark.result.excused):
         return _NOTHING, mark.result.max_score
+    if mark.bonuses and not (mark.has_work or mark.result.overridden or mark.result.excused):
+        return f"{_NOTHING} but a bonus of {mark.result.shown}", mark.result.max_score  # It counts once it is due.
     return mark.result.shown or _NO_MARK, mark.result.max_score
 
 
@@ -157,7 +159,8 @@ def _rewrite(book: ClassRecord, students: Collection[int], lessons: list[str]) -
     # The rows of a deleted lesson stay, so that its marks are listed when it comes back.
     for batch in batches([row[0] for place, row in before.items() if place[1] not in present], 900):
         models.Grade.objects.filter(id__in=batch).update(announced=_REMOVED)
-    blanks = _blanks_filled(book, marks.keys() - before.keys())
+    new = marks.keys() - before.keys()
+    blanks = {*_blanks_filled(book, new), *(x for x in new if marks[x].decisions and not (x[2] or marks[x].has_work))}
     for batch in batches([row[0] for place, row in before.items() if place[1] in present], 900):
         models.Grade.objects.filter(id__in=batch).delete()
     before |= {place: (0, _NOTHING, book.lessons[place[1]].max_score) for place in blanks}
@@ -182,7 +185,7 @@ def _rewrite(book: ClassRecord, students: Collection[int], lessons: list[str]) -
 
 
 def _blanks_filled(book: ClassRecord, new: Collection[Place]) -> list[Place]:
-    """Pick out the new rows that replace an empty cell in a total. A student's or a lesson's first mark is no move."""
+    """Pick out the new rows that replace an empty cell in a total. The first work of a student or lesson is no move."""
     places = [
         place
         for place in sorted(new)

@@ -41,6 +41,10 @@ class Cell(LessonResult, kw_only=True):
         return self.status == "missing" and not (self.optional or self.excused or self.overridden or self.accepted)
 
     @property
+    def is_only_a_bonus(self) -> bool:
+        return self.status == "graded" and self.score > 0 and not (self.raw_score or self.has_work or self.overridden)
+
+    @property
     def is_empty(self) -> bool:
         """Whether there is nothing here to mark or to upload."""
         return not self.excused and (self.left_out or self.status == "not_due" or self.is_missing)

@@ -168,8 +168,7 @@ class GradeTable:
             deadline=row[14] if row[13] else due,
             **_NO_DETAIL,
         )
-        is_only_a_bonus = cell.status == "graded" and cell.score > 0 and not cell.raw_score
-        if cell.status in ("missing", "not_attempted") or is_only_a_bonus:
+        if cell.status in ("missing", "not_attempted") or cell.is_only_a_bonus:
             self._note_if_not_due(lesson, cell)
         return lesson, cell
 

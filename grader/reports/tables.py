@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 
 from grader.gradebook.decision_text import decisions_in_force
-from grader.gradebook.grade_rows import StudentGrades
+from grader.gradebook.grade_rows import Cell, StudentGrades
 from grader.gradebook.grade_table import GradeTable
 from grader.results import as_mark
 
@@ -32,6 +32,10 @@ def grades_csv(table: GradeTable, with_absent: bool = False) -> list[list[str]]:
     return [header, *(_grades_row(row, decisions[row.student.number]) for row in rows)]
 
 
+def _has_no_work(cell: Cell) -> bool:
+    return (cell.status == "missing" or cell.is_only_a_bonus) and not cell.optional
+
+
 def _grades_row(row: StudentGrades, decisions: Sequence[str]) -> list[str]:
     """What nobody could grade has an empty cell, which is not the same as 0."""
     totals = [as_mark(number) if row.has_total else "" for number in (row.score, row.max_score, row.raw_score)]
@@ -40,7 +44,7 @@ def _grades_row(row: StudentGrades, decisions: Sequence[str]) -> list[str]:
         row.student.name,
         *totals,
         *(cell.shown for cell in row.cells.values()),
-        " ".join(lesson for lesson, cell in row.cells.items() if cell.status == "missing" and not cell.optional),
+        " ".join(lesson for lesson, cell in row.cells.items() if _has_no_work(cell)),
         " | ".join([*row.flags, *(f"{each} awaits marking." for each in row.awaiting)]),
         " | ".join(decisions),
     ]

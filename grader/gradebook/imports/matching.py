@@ -64,8 +64,9 @@ def _candidates(everyone: ClassList, account: Account) -> list[set[Student]]:
     campus, canvas, unstated = (_values(account, kind) for kind in ("campus", "canvas", "id"))
     if account.system in (FOLDERS, STRAY):  # Staff may name a folder with any id that the reports show.
         return [everyone.known_as(account.shown_as or account.id)]
-    # Canvas's id may equal someone else's student number, so there the names must agree too.
+    # Canvas's id may equal someone else's student number, and a corrected id too. So there the names must agree.
     crossed = _having(everyone, canvas, "campus") | _having(everyone, campus, "canvas")
+    crossed |= _having(everyone, campus + canvas + unstated, "former")
     tiers = [
         _having(everyone, canvas, "canvas"),
         _having(everyone, campus, "campus"),
@@ -103,7 +104,10 @@ class _Matcher:
         return Match(account, self.everyone.holders[number], number) if number else None
 
     def renamed(self, row: Account) -> Match | None:
-        """Find the student whom a roster still lists under the id that staff have corrected."""
+        """Find the student whom a roster lists under an id that staff have corrected, or as an undone one did."""
+        earlier = self.everyone.by_undone_row.get((row.id, row.name))
+        if earlier and self.everyone.by_key.get(("username", row.id.casefold()), set()) <= {earlier}:
+            return Match(row, earlier, earlier.number)
         for student in self._renamed:
             has_their_name = bool(row.name) and name_key(row.name) == name_key(student.name)
             if row.id in student.former_ids and (has_their_name or row == student.last_row):

@@ -92,6 +92,7 @@ def _problem(everyone: ClassList, match: Match) -> str:
         return f"The row of {who} is left out, because that id is on the staff, as {role}."
     if student and (student.listed or student.has_sign_in):
         names = [student.name, student.last_row.name] if student.last_row else [student.name]
+        names += filter(None, [student.undone_name])
         if not any(names_agree(name, row.name) for name in names):
             advice = "If they are one person, correct the name first."
             return f"The row of {who} is left out, because that id is {student.name}'s. {advice}"
@@ -102,7 +103,9 @@ def _lost_zeros(match: Match, by_number: Mapping[str, Student], listed: Collecti
     """A spreadsheet takes the zeros off the front of an id, and the student would then be added again."""
     row = match.account
     other = None if match.student else by_number.get(row.id.lstrip("0"))
-    if other is None or other in listed or not (row.name and other.name and names_agree(row.name, other.name)):
+    if other is None or other in listed or other.username == row.id:
+        return ""
+    if not (row.name and other.name and names_agree(row.name, other.name)):
         return ""
     return (
         f"The row of {row.id} {row.name} is left out, because the class has {other}, whose id differs only in the "
