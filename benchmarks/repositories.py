@@ -50,6 +50,7 @@ def main() -> None:
     parser.add_argument("repository", type=Path)
     parser.add_argument("--answers", action="append", required=True)
     parser.add_argument("--starter")
+    parser.add_argument("--tests")
     parser.add_argument("--isolated", action="store_true", help="Otherwise the tests run together with the code.")
     parser.add_argument("--students", type=int, default=3, help="how many right ones are timed")
     parser.add_argument("--keep", type=Path, help="a new folder to work in, which is not deleted")
@@ -58,7 +59,8 @@ def main() -> None:
         home = (options.keep or Path(name)).resolve()
         command = [sys.executable, "-m", "grader", "import", "pytest", options.repository, "--to", home / "course"]
         command += [f"--answers={each}" for each in options.answers] + ["--together"] * (not options.isolated)
-        subprocess.run(command + [f"--starter={options.starter}"] * bool(options.starter), check=True)
+        command += [f"--{each}={value}" for each in ("starter", "tests") if (value := getattr(options, each))]
+        subprocess.run(command, check=True)
         _compare(options.repository, Course.load(home / "course"), home, options.students)
 
 

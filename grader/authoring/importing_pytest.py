@@ -39,7 +39,7 @@ class Imported:
 
 
 def import_repository(
-    solved: Path, answers: Sequence[Path], starter: Path | None, together: bool, target: Path
+    solved: Path, answers: Sequence[Path], starter: Path | None, tests: Sequence[Path], together: bool, target: Path
 ) -> Imported:
     """Importing again updates the course, and leaves alone any file that was edited there."""
     if target.exists() and (not target.is_dir() or (any(target.glob("[!.]*")) and not (target / _RECORD).exists())):
@@ -51,23 +51,25 @@ def import_repository(
     files = within(f"exercises/{_LESSON}", handout) | within(f"solutions/{_LESSON}", private)
     title = solved.resolve().name
     lesson: dict[str, Any] = {"id": _LESSON, "title": title, "files": paths, "points": 1}
-    lesson |= {"tests": named} if (named := _tests_to_name(ours)) else {}
+    lesson |= (
+        {"tests": named} if (named := [_tests_within(solved, each) for each in tests] or _tests_to_name(ours)) else {}
+    )
 
     def manifest(**keys: Any) -> Files:
         table = {"id": re.sub(r"\W+", "-", title.casefold()), "title": title, "lessons": [lesson | keys]}
         return {MANIFEST: tomlkit.dumps(table).encode()}
 
     reports = _on_reference(files | manifest(run="together", limits=_limits(_TRIAL_SECONDS)))
-    tests = marking.counted(reports)
-    if not (passed := [each for each in tests if each.passed]):
+    counted = marking.counted(reports)
+    if not (passed := [each for each in counted if each.passed]):
         why = marking.unsupported_tests(reports, is_together=True) or ["pytest finds no test there."]
         raise UserError("\n  ".join([f"No test in {solved} passes, so nothing was written.", *why[:5]]))
     lesson |= {"points": len(passed), "run": "together" if together else "isolated"}
-    lesson |= {"left_out": failed} if (failed := [each.key for each in tests if not each.passed]) else {}
+    lesson |= {"left_out": failed} if (failed := [each.key for each in counted if not each.passed]) else {}
     if (needed := ceil(_SLOWER_THAN_REFERENCE * max(each.seconds for each in passed))) > Limits().cpu_seconds:
         lesson["limits"] = _limits(needed)
     remarks = [f"Left out: {each}" for each in marking.unsupported_tests(reports, is_together=True)]
-    if skipped := len(reports) - 1 - len(tests):
+    if skipped := len(reports) - 1 - len(counted):
         remarks.append(f"Tests that are skipped or expected to fail, and so earn nothing: {skipped}.")
     if theirs := [x for x in private if is_among_answers(paths, x) and _USUAL_TESTS.search(x)]:
         remarks.append(
@@ -105,6 +107,13 @@ def _within(repository: Path, answer: Path, files: Files) -> str:
         f"--answers {answer} must be a file or folder within {repository}, such as its package. It cannot be the "
         "whole repository, a conftest.py or pytest's configuration."
     )
+
+
+def _tests_within(repository: Path, tests: Path) -> str:
+    for path in (repository / tests, tests):
+        if path.exists() and path.resolve().is_relative_to(repository.resolve()):
+            return path.resolve().relative_to(repository.resolve()).as_posix()
+    raise UserError(f"--tests {tests} must be a file or folder within {repository}.")
 
 
 def _with_stubs(files: Files, answers: list[str]) -> Files:

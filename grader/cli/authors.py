@@ -59,15 +59,21 @@ def import_() -> None:
     help="A file or folder in REPO that students write. Repeat it for several.",
 )
 @click.option("--starter", metavar="REPO", type=click.Path(path_type=Path), help="As students get it. Default: stubs.")
+@click.option("--tests", multiple=True, type=click.Path(path_type=Path), help="Default: all that pytest finds.")
 @click.option("--together", is_flag=True, help="Run the tests in the sandbox with the code, and not apart from it.")
 @_target_option
 def import_pytest(
-    repository: Path, answers: tuple[Path, ...], starter: Path | None, together: bool, target: Path
+    repository: Path,
+    answers: tuple[Path, ...],
+    starter: Path | None,
+    tests: tuple[Path, ...],
+    together: bool,
+    target: Path,
 ) -> None:
     """Make a course of the solved repository REPO: one lesson, with a point for each test."""
     from grader.authoring.importing_pytest import import_repository
 
-    imported = import_repository(repository, answers, starter, together, target)
+    imported = import_repository(repository, answers, starter, tests, together, target)
     click.echo("\n".join([f"project: {imported.tests} points, one for each test.", *imported.remarks]))
     click.echo(f"{target} holds the answers. Next: attnlab verify --course {target}")
 

@@ -40,7 +40,7 @@ class FileWatch:
             self._opening(os.path.abspath(os.fsdecode(arguments[0])), bool(arguments[2] & _WRITING))  # noqa: PTH100
 
     def _opening(self, path: str, writes: bool) -> None:
-        if path.startswith(self._own):
+        if f"{path}{os.sep}".startswith(self._own):
             if not writes and (name := path.removeprefix(self._own[0])) in self._job.stamps:
                 self._read.add(name)
                 self._require_unchanged(name)
