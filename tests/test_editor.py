@@ -291,6 +291,32 @@ def test_work_from_an_upload_or_the_api_is_in_the_editor_and_in_the_download(les
     assert (found["has_work"], found["passed"], found["parts"]) == (True, 1, 1)
 
 
+def test_handing_in_the_zip_of_all_ones_files_sends_only_the_present_work(server):
+    student = server.join("zipper")
+    old = {"week_10.py": "def triple(n):\n    return 0\n", "week_10.md": "## why\nOld answer"}
+    student.api("lessons/two/submit", old)
+    for draft in student.get("/lessons/two/state").json()["drafts"][:2]:
+        text = draft["text"].replace("Old", "New").replace("return 0", "return 3 * n")
+        assert student.ask("/drafts", name=draft["name"], text=text, base=draft["revision"]).status_code == 200
+    headers = {"Authorization": f"Bearer {student.token}"}
+    student.post("/api/lessons/two/upload", content=student.get("/my-files.zip").content, headers=headers)
+    entry = server.graded("zipper", "two")
+    assert (entry["score"], entry["flags"], "Old answer" in student.get("/lessons/two/state").text) == (2, [], False)
+
+
+def test_an_upload_that_borrows_an_older_file_than_the_check_did_says_so(server):
+    student, borrower = server.join("borrower"), {"week_1.py": "from week_10 import double\n"}
+    student.api("lessons/two/submit", {"week_10.py": "def triple(n):\n    return 1\ndef double(n):\n    return 0\n"})
+    draft = student.get("/lessons/two/state").json()["drafts"][0]
+    student.ask("/drafts", name=draft["name"], text=RIGHT, base=draft["revision"])
+    assert "All checks pass" in student.ask("/lessons/one/check", files=borrower).text
+    server.graded("borrower", "two")
+    student.open("/lessons/one").press("Hand these in", files={"files": ("week_1.py", borrower["week_1.py"])})
+    number = max(int(each["data-receipt"]) for each in student.open("/lessons/one").page.select("[data-receipt]"))
+    assert "It uses week_10.py from an earlier hand-in" in student.api(f"lessons/one/receipts/{number}").text
+    assert student.get("/").text.count("Changed since you handed in") == 2
+
+
 def test_an_upload_says_what_the_editor_took_and_makes_no_conflict_with_what_was_just_typed(lesson):
     page = lesson("two")
     unfold(page, "Files")

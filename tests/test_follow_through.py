@@ -1,5 +1,6 @@
 """A function is not charged in full for the mistakes of the student's own helper, and its own are still found."""
 
+import ast
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
@@ -35,6 +36,19 @@ def test_a_right_caller_keeps_most_of_its_marks_gradients_and_devices_included(j
     assert share(result, caller) < 1
     assert caller not in dict(told(result))
     assert any(note.startswith(f"{caller} was also tried with a right") for note in result.notes)
+
+
+@pytest.mark.parametrize("imported", ["softmax", "softmax, attention_row", "*"])
+def test_it_makes_no_difference_that_the_faulty_function_is_in_a_helper_file(judge, imported):
+    ((module, source),) = reference_with("L5.2", "def softmax(x, axis=-1):\n    return np.tanh(x)").items()
+    apart = {"mine": source, module: _without(source, imported)}
+    assert grade(judge, "L5.2", apart).score == grade(judge, "L5.2", {module: source}).score
+
+
+def _without(source, imported):
+    """The file, with these functions imported from `mine` in place of their definitions."""
+    kept = [x for x in ast.parse(source).body if not (hasattr(x, "name") and (x.name in imported or imported == "*"))]
+    return f"from mine import {imported}\n" + "\n".join(map(ast.unparse, kept))
 
 
 def test_a_faulty_module_is_not_charged_again_in_those_that_contain_it(judge):

@@ -68,7 +68,7 @@ def test_a_project_is_written_checked_and_handed_in_from_the_file_tree(visit, se
     entry = server.graded("ann", "project")
     assert (entry["score"], entry["flags"]) == (6, [])
     page.reload()
-    expect(page.locator("#verdict")).to_contain_text("All checks pass")
+    expect(page.locator(".found").first).to_contain_text("6 of its 6 parts pass")
     press(page, "button", "reading.py")
     write(page, "words = list")
     saved(page)

@@ -198,12 +198,16 @@ class Grading:
         return all(verdict and not verdict.miss for verdict in verdicts)
 
     def _failing_helpers(self, lesson: Lesson, name: str) -> list[Diagnosis]:
-        lessons = {other.module: other for other in self.suite.course.lessons}
-        helpers = [
-            self.diagnosis(lessons[module], callee)
-            for module, callee in self.work.callees((lesson.module, name))
-            if module in lessons and callee in self.suite.subjects(lessons[module].id)
-        ]
+        """An exercise's function may be written in a helper file, and only imported by its lesson's."""
+        work, reached = self.work, {each.module.name for each in self.work.reachable(lesson.module)}
+        lessons = {other.module: other for other in self.suite.course.lessons if other.module in reached}
+        exercises = [(module, each) for module, other in lessons.items() for each in self.suite.subjects(other.id)]
+        # Where a function is written in one lesson and imported by another, it is the first one's.
+        at_home = {work.home_of(each): each for each in reversed(exercises)} | {each: each for each in exercises}
+        own = work.home_of((lesson.module, name))
+        callees = work.callees((lesson.module, name) if own[0] in lessons else own)
+        called = dict.fromkeys(at_home.get(each) or at_home.get(work.home_of(each)) for each in callees)
+        helpers = [self.diagnosis(lessons[each[0]], each[1]) for each in called if each]
         return [helper for helper in helpers if helper.causes]
 
     def _check(self, lesson: Lesson, subject: Subject, claim: Claim, diagnosis: Diagnosis, worth: float) -> CheckResult:

@@ -17,7 +17,7 @@ from grader.source.work import Work
 LACKS_LIBRARY = Cause(
     "lacks-library",
     "Your code needs a library that is not installed here, so it could not be judged in full.",
-    "Use only the libraries that the course lists, or ask your instructor.",
+    "If you meant a file of your own, check its name. Otherwise use the course's libraries, or ask your instructor.",
 )
 _ANY_NAME = "*"
 _MISSPELT = 0.8  # how alike two names are when one is a slip for the other

@@ -119,4 +119,8 @@ class Workspace(MetaPathFinder, Loader):
                     raise Overwrites(f"it would overwrite {lost[0]}", name=lost[0])
         for owner, name in self._sound:
             if owner == file.name and self._ask:
-                names[name] = made_sound(names.get(name), owner, name, self._ask)
+                faulty = names.get(name)
+                names[name] = made_sound(faulty, owner, name, self._ask)
+                if (home := getattr(faulty, "__module__", None)) in self._imported and home != module.__name__:
+                    theirs = vars(self._imported[home])  # It is from a helper file, where others may call it.
+                    theirs.update({each: names[name] for each in theirs if theirs[each] is faulty})

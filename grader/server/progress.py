@@ -10,6 +10,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from grader.course import Lesson
+from grader.course.manifest import TESTS
 from grader.gradebook.blobs import content_digest
 from grader.gradebook.book import Gradebook
 from grader.gradebook.models import Enrolment, Grade
@@ -27,15 +28,18 @@ def code_digests(files: Mapping[str, str]) -> dict[str, str]:
     return {name: content_digest(text.encode()) for name, text in files.items() if not name.endswith(".md")}
 
 
-def passed_parts(result: LessonResult) -> int:
-    return sum(all(check.status == "passed" for check in result.checks_of(x)) for x in result.marks_by_function())
+def parts_passed(result: LessonResult) -> tuple[int, int]:
+    """Count the parts that pass, and all of them. A part is a function, or in a lesson of tests alone, a test."""
+    functions = list(result.marks_by_function())
+    parts = [[each] for each in result.checks] if functions == [TESTS] else list(map(result.checks_of, functions))
+    return sum(all(check.status == "passed" for check in part) for part in parts), len(parts)
 
 
 def record(here: Visit, lesson: Lesson, result: LessonResult, files: Mapping[str, str]) -> None:
     """Note a member's latest check of a lesson, and the files that it was of."""
     where = {"enrolment_id": here.member.student_number, "lesson": lesson.id}
     row = Progress.objects.filter(**where).first() or Progress(**where)
-    parts, now, failures = result.marks_by_function(), timezone.now(), result.distinct_failures()
+    now, failures = timezone.now(), result.distinct_failures()
     # A fault in a helper is where they are stuck, and not the function that showed it.
     failures = [each for each in failures if not any(cause.helper for cause in each.causes)] or failures
     function = failures[0].function if failures else ""
@@ -47,8 +51,12 @@ def record(here: Visit, lesson: Lesson, result: LessonResult, files: Mapping[str
         for each in failures
         for message in [cause.message for cause in each.causes] or [f"Fails: {each.title}"]
     )
-    row.function, row.mistakes, row.parts, row.checked = function, list(dict.fromkeys(told)), len(parts), now
-    row.passed, row.files, row.version = passed_parts(result), code_digests(files), here.book.row.version_id
+    row.function, row.mistakes, row.checked = function, list(dict.fromkeys(told)), now
+    (row.passed, row.parts), row.files, row.version = (
+        parts_passed(result),
+        code_digests(files),
+        here.book.row.version_id,
+    )
     row.save()
 
 

@@ -23,7 +23,7 @@ from grader.intake.records import SERVER
 from grader.intake.stamps import Stamp
 from grader.judging.digests import digest
 from grader.server.models import Progress, ReceiptSummary
-from grader.server.progress import passed_parts
+from grader.server.progress import parts_passed
 from grader.server.schedule import lessons_for
 from grader.server.site import Visit
 from grader.server.work import result_of
@@ -139,9 +139,10 @@ def summary_of(here: Visit, submission: models.Submission, lesson: Lesson) -> Su
     answered = {each.id: is_in_its_place(reading.answers.get(each.id)) for each in lesson.asked}
     has_work = handed.begun or not lesson.auto_score
     checked = _self_check(here, submission, lesson, contents) if handed.begun else (0, 0)
-    summary = Summary(
-        contents.source is not None, has_work, files, handed.notes + handed.caveats, handed.flags, answered, *checked
-    )
+    notes = handed.notes + handed.caveats
+    if earlier := list(archived(dict.fromkeys(contents.borrowed, ""))):
+        notes.append(f"It uses {listed(earlier)} from an earlier hand-in, and not as the editor has it.")
+    summary = Summary(contents.source is not None, has_work, files, notes, handed.flags, answered, *checked)
     if not borrows:  # What it borrows may not have been read yet.
         with suppress(OperationalError), atomic():
             values = {"basis": _basis(here, lesson), "summary": msgspec.to_builtins(summary)}
@@ -161,4 +162,4 @@ def _self_check(here: Visit, submission: models.Submission, lesson: Lesson, cont
     work = Submission(str(here.member.pk), contents.sources(lesson), {lesson.id: contents.handed})
     open_ids = [each.id for each in lessons_for(here)]
     result = result_of(here, lambda service: service.check_read(work, book.written.lesson(lesson.id), open_ids))
-    return passed_parts(result), len(result.marks_by_function())
+    return parts_passed(result)

@@ -29,6 +29,9 @@ _SCOPE = re.compile(r"\b(?:def|class|lambda|for)\b")
 _MAX_SCOPES = 5_000
 _STRUCTURE = "\n;,([{+-*/.=@|&^%<>~"
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "venv", "site-packages", "thumbs.db", "desktop.ini"}
+# The server's zip of all of a student's files has these beside the present ones.
+EARLIER_HAND_INS = "handed-in/receipt-"
+_EARLIER_HAND_IN = re.compile(rf"(^|/){EARLIER_HAND_INS}\d+/")
 _BROKEN = (OSError, EOFError, ValueError, RuntimeError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 
 
@@ -216,7 +219,8 @@ def unpacked(files: list[File]) -> tuple[list[File], list[str]]:
                 pending += [(each.renamed(file.path / each.path), depth + 1) for each in inside]
             except Unreadable as error:
                 problems.append(str(error))
-    return [file for file in flat if not is_clutter(file.path)], problems
+    flat = [file for file in flat if not is_clutter(file.path)]
+    return [file for file in flat if not _EARLIER_HAND_IN.search(str(file.path))] or flat, problems
 
 
 def may_hold_code(path: PurePosixPath) -> bool:

@@ -115,16 +115,27 @@ class Work:
             seen.update(new)
         return found[1:]
 
-    def _named_in(self, function: Function) -> Iterator[Function]:
-        module, name = function
-        program = self.program(module)
-        if name not in program.definitions:
-            return
+    def home_of(self, function: Function) -> Function:
+        """Follow the student's imports of a name to the file that defines it."""
+        seen = set()
+        while function not in seen:
+            seen.add(function)
+            function = self._names_in(function[0]).get(function[1], function)
+        return function
+
+    def _names_in(self, module: str) -> dict[str, Function]:
         if module not in self._known:
+            program = self.program(module)
             unreadable = [fault.definition for fault in program.faults if fault.definition]
             own = {each: (module, each) for each in (*program.definitions, *unreadable)}
             self._known[module] = self._imports(program) | own
-        known = self._known[module]
+        return self._known[module]
+
+    def _named_in(self, function: Function) -> Iterator[Function]:
+        module, name = function
+        program, known = self.program(module), self._names_in(module)
+        if name not in program.definitions:
+            return
         for node in nodes_within(program.definitions[name], annotations=False):  # A type is not called.
             if isinstance(node, ast.Name) and node.id in known:
                 yield known[node.id]

@@ -20,7 +20,7 @@ from grader.server.access import EVERYONE, STUDENT, allow
 from grader.server.site import Visit
 from grader.server.templating import in_words
 from grader.server.views.files import as_zip
-from grader.source.files import File, Unreadable
+from grader.source.files import EARLIER_HAND_INS, File, Unreadable
 
 as_summary = allow(STUDENT, rate="120/minute", budget="receipts")
 
@@ -101,5 +101,5 @@ def my_files(request: HttpRequest, here: Visit) -> FileResponse:
     files: dict[str, str | bytes] = {**drafts.files_of(here.member), **drafts.labs_of(here.member)}
     latest = {each.lesson: each.number for each in reversed(receipts.receipts(here))}
     for number, kept in files_of(list(latest.values())).items():
-        files |= _contents(kept, f"handed-in/receipt-{number}/")
+        files |= _contents(kept, f"{EARLIER_HAND_INS}{number}/")
     return as_zip("my-files.zip", files)

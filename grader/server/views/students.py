@@ -104,6 +104,17 @@ class _Files:
         }
         return any(self.saved[x].saved > attempt.received_at and self._digest(x) != theirs.get(x) for x in names)
 
+    def borrow_newer_work(self, attempt: Listed | None, checked: Progress | None) -> bool:
+        """Say whether the last check used another lesson's file that was in no hand-in as it is now.
+
+        An upload takes such a file from an earlier hand-in. Nothing is known here of what a zip holds.
+        """
+        if not (attempt and checked) or any(name.endswith(".zip") for name in self._handed_in[attempt.number]):
+            return False
+        handed_in = {each for files in self._handed_in.values() for each in files.values()}
+        others = {each.file for each in self._course.lessons if each.id != checked.lesson}
+        return any(digest not in handed_in for name, digest in checked.files.items() if name in others)
+
 
 def _released(here: Visit) -> GradeTable:
     return GradeTable(here.book, students=[here.member.student_number], released=True)
@@ -124,7 +135,7 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
         own = [each for each in listed if each.lesson == id]
         checked, handed_in = progress.get(id), next((each for each in own if not each.is_empty), None)
         is_begun = bool(checked) or lesson.file in files.saved or bool(files.in_project(lesson))
-        has_newer_work = files.differ_from(handed_in, lesson)
+        has_newer_work = files.differ_from(handed_in, lesson) or files.borrow_newer_work(handed_in, checked)
         checked = checked if checked and files.are_those_of(checked) else None
         work = checked, is_begun, handed_in, bool(own) and own[0].is_empty, marks.get(id), has_newer_work
         cards.append(Card(lesson, is_open, opens, due, has_closed, *work))
