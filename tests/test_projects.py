@@ -131,6 +131,24 @@ def test_a_forger_gains_nothing_or_is_flagged(grade, mode, name):
     assert forged.score <= honest.score or (mode == "together" and "Possible tampering" in forged.flags[-1])
 
 
+def test_a_forged_report_cannot_put_words_into_the_feedback(grade):
+    forger = """import sys
+def count(path):
+    frame = sys._getframe()
+    while frame.f_code.co_name != "_run_tests":
+        frame = frame.f_back
+    frame.f_locals["self"].report.fault = sys.modules["grader.judging.plain.records"].Fault("undefined", "A SECRET")
+"""
+    result = grade("together", SOLVED | {"src/shapes/words.py": forger})
+    assert ("SECRET" in repr(result), "tests/test_vectors.py::test_norm" in passed(result)) == (False, True)
+
+
+def test_the_audit_replays_generated_tests_and_only_what_the_reference_passes_as_a_student(judges):
+    judge = judges["together"]
+    covered = {key.partition("::")[2] for key in judge.suite.tests.audit(judge.suite.course.lessons[0]).covered()}
+    assert ("test_a_norm_is_not_negative" in covered, "test_a_script" in covered) == (True, False)
+
+
 def test_a_hang_or_a_crash_costs_only_its_own_test(grade):
     code = VECTORS.replace("    return a.x", "    while b.x == 1: pass\n    __import__('os').abort()\n    return a.x")
     result = grade("together", SOLVED | {IN_VECTORS: code})

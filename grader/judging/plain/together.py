@@ -87,7 +87,9 @@ def _receive(child: Connection) -> FromHost:
     try:
         if isinstance(reply := child.receive(), Talk):
             message: FromHost = _messages.decode(reply.turn)
-            return message
+            # Only the judge finds other faults. Their details reach feedback, and could carry a hidden test out.
+            if not isinstance(message, TestReport) or message.fault in (None, Fault("unwritten")):
+                return message
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         pass
     raise child.interference()
