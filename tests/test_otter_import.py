@@ -204,6 +204,19 @@ def test_exception_tests_take_variables_by_name_and_a_seed_may_be_a_variable(tmp
             assert (result.score, result.flags) == (score, [])
 
 
+def test_a_master_that_was_saved_without_outputs_is_told_so(tmp_path):
+    master = [
+        *question("unsaved", "Ask.", [code("x = 1 # SOLUTION")], [case("x == 1")]),
+        *question("silent", "Ask.", [code("y = [] # SOLUTION")], [case("assert y == []"), case("y.sort()")]),
+        *question("stale", "Ask.", [code("z = 1 # SOLUTION")], [case("z", "2")]),
+    ]
+    imported = import_cells(tmp_path, master)
+    assert imported.course.lessons[0].points == {"silent": 1}
+    *by_hand, advice = imported.remarks
+    assert [remark.split()[0] for remark in by_hand if "does not pass" in remark] == ["unsaved", "stale"]
+    assert "must show nothing: unsaved. Run all of hw.ipynb" in advice
+
+
 def test_the_edition_checks_without_otter_and_its_notebooks_get_full_marks(imported, result_of, tmp_path):
     run = attnlab("release", tmp_path / "edition", "--course", imported.course.root, cwd=tmp_path)
     assert run.returncode == 0, run.stderr

@@ -1,5 +1,7 @@
 """Reading an otter master notebook, without running it."""
 
+import json
+
 import pytest
 from otter_masters import case, code, notebook, question, raw, text
 
@@ -90,3 +92,10 @@ def test_a_mistake_is_named_and_nothing_is_written(tmp_path, cells, said):
     with pytest.raises(UserError, match=said):
         import_master(tmp_path / "hw.ipynb", tmp_path / "course")
     assert not (tmp_path / "course").exists()
+
+
+def test_a_notebook_that_otter_assign_wrote_is_told_from_the_master(tmp_path):
+    handed_out = json.loads(notebook([code("x = ...")])) | {"metadata": {"otter": {"OK_FORMAT": True, "tests": {}}}}
+    (tmp_path / "hw.ipynb").write_text(json.dumps(handed_out))
+    with pytest.raises(UserError, match=r"otter assign wrote\. Give the master"):
+        Master(tmp_path / "hw.ipynb")

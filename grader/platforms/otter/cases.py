@@ -19,6 +19,7 @@ _HIDDEN = re.compile(r"(?i)[ \t]*#.*\bhidden\b.*\n?")
 class Case:
     code: str  # to run among the notebook's variables
     settings: CaseSettings
+    lacks_output: bool = False  # It is in OK format, and ends in an expression whose value was not saved.
 
 
 def read_case(text: str, outputs: Sequence[dict[str, Any]], is_doctest: bool) -> Case:
@@ -34,7 +35,9 @@ def read_case(text: str, outputs: Sequence[dict[str, Any]], is_doctest: bool) ->
     except SyntaxError as error:
         raise ValueError(f"a test must be plain Python, and `{(error.text or '').strip()}` is not") from None
     if is_doctest:
-        return Case(with_expected_output(code, "".join(map(_text_of, outputs))), settings)
+        output = "".join(map(_text_of, outputs))
+        ends_in_a_value = bool(statements) and isinstance(statements[-1], ast.Expr)
+        return Case(with_expected_output(code, output), settings, ends_in_a_value and not output)
     match statements:
         case [ast.FunctionDef() as function] | [ast.FunctionDef() as function, _]:
             return Case("\n".join([*code.split("\n")[: function.end_lineno], "", _call_of(function)]), settings)

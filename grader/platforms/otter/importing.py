@@ -14,6 +14,7 @@ from grader.platforms.otter.markers import has_solution
 from grader.platforms.otter.master import Master, Question
 from grader.platforms.otter.source_notebook import source_notebook
 from grader.platforms.trial_run import Obstacles
+from grader.runtime.doctests import WrongOutput
 from grader.runtime.otter_checks import CASES_SUFFIX, PublicCase
 
 _CELL_SECONDS = 60  # Otter has no limit, so running out of time is a flag.
@@ -40,11 +41,7 @@ def import_master(path: Path, target: Path) -> Imported:
     obstacles, cautions = write_course(
         target, files | within("solutions", answers), lambda obstacles: _manifest(master, obstacles)
     )
-    remarks = [
-        f"{name} cannot be run in the sandbox, so it is a question to mark by hand: {why}"
-        for (_, name), why in obstacles.items()
-    ]
-    return Imported(Course.load(target), [*remarks, *_remarks(master), *cautions])
+    return Imported(Course.load(target), [*_unusable(master, obstacles), *_remarks(master), *cautions])
 
 
 def _listed_files(master: Master, names: list[str]) -> Files:
@@ -88,7 +85,7 @@ def _manifest(master: Master, obstacles: Obstacles) -> bytes:
         prose = (cell.text for cell in question.cells if cell.kind == "markdown" and not cell.block)
         ask = shortened("\n\n".join(prose).strip()) or f"See question {name}."
         if why := obstacles.get((stem, name)):
-            ask, manual = f"Mark {name} by hand. Its tests cannot be run here.\n\n{ask}", manual + tested
+            ask, manual = f"Mark {name} by hand. The solution does not pass its tests here.\n\n{ask}", manual + tested
         if tested and not why:
             points[name] = tested
         if manual:
@@ -97,6 +94,20 @@ def _manifest(master: Master, obstacles: Obstacles) -> bytes:
     lines += ["", "[limits]", f"cpu_seconds = {_CELL_SECONDS}  # for one cell", f"wall_seconds = {2 * _CELL_SECONDS}"]
     text = "\n".join(cell.released or "" for cell in master.cells if cell.kind == "markdown")
     return "\n".join([*lines, *lesson_table(stem, text, points, by_hand), ""]).encode()
+
+
+def _unusable(master: Master, obstacles: Obstacles) -> Iterator[str]:
+    unsaved = []
+    for question in master.questions:
+        if why := obstacles.get((master.path.stem, name := question.settings.name)):
+            yield f"{name} is a question to mark by hand, since your solution does not pass its tests here: {why}"
+            if WrongOutput.__name__ in why and any(case.lacks_output for case in question.cases):
+                unsaved.append(name)
+    if unsaved:
+        yield (
+            f"These questions have a test with no saved output, so it must show nothing: {', '.join(unsaved)}. "
+            f"Run all of {master.path.name}, save it with its outputs, and import it again."
+        )
 
 
 def _remarks(master: Master) -> Iterator[str]:

@@ -44,7 +44,8 @@ class Master:
         self.parts: list[MasterCell | Question] = []
         self._settings_texts: list[str] = []
         self._blocks: list[str] = []  # that are open, the outermost first
-        self.kernel, cells = _read_notebook(path)
+        metadata, cells = _read_notebook(path)
+        self.kernel: dict[str, str] = metadata.get("kernelspec", {})
         cells = [cell for cell in cells if not _IGNORED.match(cell.text)]
         # The settings hold for the cells above them too.
         for cell in sorted(cells, key=lambda cell: not _is_settings(cell)):
@@ -54,6 +55,11 @@ class Master:
                 raise UserError(f"{path}, cell {cell.number}: {error}.") from None
         if self._blocks:
             raise UserError(f"{path} ends without # END {self._blocks[-1].upper()}.")
+        if not self.questions and metadata.get("otter"):
+            raise UserError(
+                f"{path} is a notebook that otter assign wrote. "
+                "Give the master notebook that it was made from, which has raw cells with # BEGIN QUESTION."
+            )
         if not self.questions:
             raise UserError(f"{path} is not an otter master notebook: it has no raw cell with # BEGIN QUESTION.")
 
@@ -125,16 +131,17 @@ def _is_settings(cell: MasterCell) -> bool:
     return cell.kind == "raw" and bool(_ASSIGNMENT.match(cell.text))
 
 
-def _read_notebook(path: Path) -> tuple[dict[str, str], list[MasterCell]]:
-    """Return its kernel's description and its cells."""
+def _read_notebook(path: Path) -> tuple[dict[str, Any], list[MasterCell]]:
+    """Return its metadata and its cells."""
     if path.suffix != ".ipynb" or not path.is_file():
         raise UserError(f"{path} is not a notebook. Give the .ipynb file that you would give to otter assign.")
     try:
         notebook = json.loads(read_text(path))
-        kernel = notebook.get("metadata", {}).get("kernelspec", {})
-        if not (language := kernel.get("language", "python")).casefold().startswith("python"):
+        metadata = notebook.get("metadata", {})
+        language = metadata.get("kernelspec", {}).get("language", "python")
+        if not language.casefold().startswith("python"):
             raise UserError(f"{path} is in {language}, and attnlab runs only Python.")
-        return kernel, [each for number, cell in enumerate(notebook["cells"], 1) for each in _split(number, cell)]
+        return metadata, [each for number, cell in enumerate(notebook["cells"], 1) for each in _split(number, cell)]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is damaged, or is not a notebook of format 4.") from error
 
