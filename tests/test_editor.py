@@ -317,6 +317,30 @@ def test_an_upload_that_borrows_an_older_file_than_the_check_did_says_so(server)
     assert student.get("/").text.count("Changed since you handed in") == 2
 
 
+def test_the_lesson_says_when_its_work_is_no_longer_what_was_handed_in(lesson):
+    page = lesson()
+    write(page, RIGHT)
+    press(page, "button", "Hand in")
+    expect(page.locator("#said")).to_contain_text("Received")
+    expect(page.locator("#edited")).to_be_hidden()
+    write(page, RIGHT + "x = 1\n")
+    expect(page.locator("#edited")).to_be_visible()
+    saved(page)
+    page.reload()
+    expect(page.locator("#edited")).to_be_visible()
+    press(page, "button", "Hand in")
+    expect(page.locator("#edited")).to_be_hidden()
+
+
+def test_an_upload_with_no_connection_stays_on_the_page(lesson):
+    page = lesson()
+    unfold(page, "Files")
+    page.get_by_label("Hand in a notebook, zip or files").set_input_files(files(("week_1.py", RIGHT.encode())))
+    page.context.set_offline(True)
+    press(page, "button", "Hand these in")
+    expect(page.locator("#said")).to_have_text("NOT handed in. The server cannot be reached.")
+
+
 def test_an_upload_says_what_the_editor_took_and_makes_no_conflict_with_what_was_just_typed(lesson):
     page = lesson("two")
     unfold(page, "Files")

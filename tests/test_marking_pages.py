@@ -8,7 +8,20 @@ from on_pages import assert_accessible, press, sign_in, unfold
 from playwright.sync_api import expect
 from serving import Server, parsed, secret_in
 
-LESSONS = "base", "withdrawn", "long", "headings", "awaiting", "deleted", "maths", "disputed", "code", "late", "credit"
+LESSONS = (
+    "base",
+    "withdrawn",
+    "long",
+    "headings",
+    "awaiting",
+    "deleted",
+    "maths",
+    "disputed",
+    "code",
+    "late",
+    "credit",
+    "typed",
+)
 QUESTIONS = """questions = [
   { id = "why", ask = "Why?", points = 4, rubric = [{ text = "Lacks $x^2$", points = -0.5 }] },
   { id = "cost", ask = "What does it cost?", points = 1 },
@@ -109,6 +122,27 @@ def test_a_comment_alone_moves_no_mark_that_used_a_withdrawn_item_or_came_from_t
     press(page, "button", "Change")
     expect(page.locator(".item")).to_have_count(1)
     expect(page.locator(".item")).not_to_contain_text("no longer offered")
+
+
+def test_what_is_typed_in_the_rubric_stays_until_it_is_saved(visit, server):
+    for login in server.students:
+        hand_in(server, login, "typed", f"## why\nFrom {login}.")
+    page = desk(visit, server, "typed")
+    unfold(page, "Add to the rubric")
+    page.get_by_label("Points of item 1").fill("-2")
+    page.get_by_label("Text of a new item").fill("Elegant")
+    page.get_by_label("Points of a new item").focus()
+    mark(page, "one")
+    expect(page.get_by_label("Text of a new item")).to_have_value("Elegant")
+    page.get_by_label("Points of a new item").clear()
+    mark(page, "1")
+    expect(page.get_by_label("Text of a new item")).to_have_value("")
+    mark(page, "1")  # The next answer comes, and the first row's change is still there to save.
+    expect(page.get_by_label("Points of item 1")).to_have_value("-2")
+    expect(page.locator(".rubric-row").first).to_contain_text("Not saved yet")
+    press(page, "button", "Change")
+    expect(page.locator("main")).to_contain_text("Marks that moved with it: 1")
+    expect(page.locator("main")).not_to_contain_text("Not saved yet")
 
 
 def test_the_warning_that_another_marker_came_first_is_on_the_screen(visit, server):

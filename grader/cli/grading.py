@@ -25,6 +25,7 @@ from grader.gradebook.reading import read_attempt
 from grader.intake.records import Download
 from grader.intake.roster_file import Roster
 from grader.judging.judge import DeviceChoice, Settings
+from grader.wording import counted
 from grader.workers.pool import Workers, grade_class
 
 _NAME_ONLY = "Only the name says that this is {}, who can sign in"
@@ -197,8 +198,9 @@ def describe_download(plan: DownloadPlan) -> list[str]:
     """Say what a download would do."""
     added = [f"{each.account.shown_as or each.account.id} {each.account.name}" for each in plan.added]
     by_name = [f"{each.account.id} {each.account.name}, as {each.student}" for each in plan.by_name]
-    title = f"{plan.download.name}: {len(plan.attempts)} attempts, {plan.new_attempts} of them new."
-    return [title, *listed("Would be added", added), *listed("Would be matched by name", by_name)]
+    title = f"{plan.download.name}: {counted(len(plan.attempts), 'attempt')}, {plan.new_attempts} of them new."
+    lines = [title, *listed("Would be added", added), *listed("Would be matched by name", by_name)]
+    return lines + listed("Dropped, and given no mark until you use adjust --bring-back", list(map(str, plan.dropped)))
 
 
 def count_unnamed_lessons(book: Gradebook, sources: Sequence[models.Import]) -> None:

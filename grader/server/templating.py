@@ -13,6 +13,7 @@ from jinja2.runtime import Context
 from grader.gradebook.decision_text import describe
 from grader.intake.tables import sections_in_words
 from grader.reports.templating import prepared
+from grader.wording import counted
 
 
 def in_words(time: datetime, zone: tzinfo) -> str:
@@ -42,11 +43,6 @@ def _with_query(context: Context, **changes: object) -> str:
 def alphabetical(name: str) -> str:
     """Return a key that sorts an accented letter with its plain one."""
     return unicodedata.normalize("NFKD", name).casefold()
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a number with its noun, such as "1 student" or "2 students"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def environment(**options: Any) -> jinja2.Environment:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from grader.gradebook import attempt_files, blobs, grade_cache, models
 from grader.gradebook.book import Gradebook
-from grader.gradebook.class_list import ClassList
+from grader.gradebook.class_list import ClassList, Student
 from grader.gradebook.database import batches
 from grader.gradebook.enrolments import ask_for_review, update_enrolments
 from grader.gradebook.imports.enrolling import enrol
@@ -14,6 +14,7 @@ from grader.gradebook.imports.matching import Match, match_authors
 from grader.intake.groups import with_members
 from grader.intake.records import ROSTER, Account, Attempt, Download
 from grader.judging.digests import digest
+from grader.wording import counted
 
 
 @dataclass(eq=False)
@@ -51,6 +52,12 @@ class DownloadPlan:
     @property
     def by_name(self) -> list[Match]:
         return [each for each in self.matches if each.by_name]
+
+    @property
+    def dropped(self) -> list[Student]:
+        """The students with work here whom staff have dropped. It is kept, and counts once they are brought back."""
+        students = dict.fromkeys(each.student for each in self.matches)
+        return [each for each in students if each and each.status == models.Enrolment.DROPPED]
 
     @property
     def new_attempts(self) -> int:
@@ -127,9 +134,8 @@ def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.I
     # Part of an earlier download is recorded too, so that its work still counts if the earlier one is undone.
     if not plan.attempts or (not _has_news(book, plan) and earlier_import(book, plan)):
         return None
-    summary = (
-        f"{download.kind}; {len(plan.attempts)} attempts, {plan.new_attempts} new; {len(plan.added)} students added"
-    )
+    attempt_count, student_count = counted(len(plan.attempts), "attempt"), counted(len(plan.added), "student")
+    summary = f"{download.kind}; {attempt_count}, {plan.new_attempts} new; {student_count} added"
     source = models.Import.objects.create(
         klass_id=book.id, kind=models.Import.DOWNLOAD, name=download.name, summary=summary, author=author
     )

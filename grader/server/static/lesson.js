@@ -9,10 +9,12 @@ import { drafts, files, isLab, sync, textsOf } from "./saving.js";
 
 const STALE = "Your code has changed since it was checked.";
 const main = drafts.get(workspace.own[0]), sheet = workspace.own.includes(workspace.sheet) && drafts.get(workspace.sheet);
-let isBusy = false, checked = null, receiptsShown = workspace.state.receipts;
+let isBusy = false, checked = null, receiptsShown = workspace.state.receipts, atHandIn = null;
 
 /** All that a verdict can rest on. */
 const code = () => JSON.stringify([textsOf(files().filter((draft) => draft !== sheet)), workspace.state.others]);
+/** The files that are handed in whether or not anything imports them. */
+const ownWork = () => JSON.stringify(textsOf(files().filter(({ name }) => workspace.folder || workspace.own.includes(name))));
 /** The server adds the saved files that these import, or all the rest of a project. */
 const toSend = () => textsOf(files().filter((draft) => [main, sheet].includes(draft) || draft.state !== "saved"));
 
@@ -70,18 +72,28 @@ const handIn = () =>
       return say("NOT handed in yet. Your work was changed in another tab or on another device, and the editor now shows that. Look it over, and press Hand in again.", true);
     }
     const revisions = Object.fromEntries(files().map((draft) => [draft.name, draft.revision]));
-    const answer = await ask(`${workspace.lesson}/hand-in`, { files: toSend(), revisions });
+    const sent = ownWork(), answer = await ask(`${workspace.lesson}/hand-in`, { files: toSend(), revisions });
     if (answer.status === 409) sync();
     const isRefused = (answer.status >= 400 && answer.status < 500) || answer.status === 507;
     if (answer.error) return say(`${isRefused ? "NOT handed in." : "No receipt came, so it may NOT be handed in."} ${answer.error}`, true);
     say(answer.said);
     $("verdict").querySelector(".to-hand-in")?.remove();
     showReceipts(answer.html);
+    atHandIn = sent;
+    noteIfEdited();
     $("receipts").scrollIntoView({ block: "nearest" });
   });
 
+/** The server knows of the edits that were saved when it listed the receipts. This adds those made since. */
+function noteIfEdited() {
+  const note = $("edited");
+  if (note) note.hidden = !("isSaved" in note.dataset) && ownWork() === atHandIn;
+}
+
 function showReceipts(html) {
   if (html !== receiptsShown) $("receipts").innerHTML = receiptsShown = html;
+  if (files().every((draft) => draft.state === "saved")) atHandIn = ownWork();
+  noteIfEdited();
   for (const receipt of $("receipts").querySelectorAll("[data-receipt]")) {
     receipt.ontoggle = () => receipt.open && lookInside(receipt);
     receipt.ontoggle();
@@ -123,9 +135,12 @@ $("hand-in")?.addEventListener("click", handIn);
 $("upload")?.addEventListener("submit", async (event) => {
   event.preventDefault();
   await drafts.flush(); // Otherwise what was just typed would meet the upload as if from another tab.
+  const { error } = await ask(`${workspace.lesson}/state`); // With no server, the form would leave for the browser's error page.
+  if (error) return say(`NOT handed in. ${error}`, true);
   event.target.submit();
 });
 drafts.addEventListener("change", noteIfStale);
+drafts.addEventListener("change", noteIfEdited);
 drafts.addEventListener("synced", () => {
   if ($("terms")) $("terms").innerHTML = workspace.state.terms;
   showReceipts(workspace.state.receipts);

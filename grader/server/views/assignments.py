@@ -16,8 +16,8 @@ from grader.server.decision_forms import ACTIONS
 from grader.server.forms import carried_out, data_of, naming_the_total, number_in, say_outcome, with_moves
 from grader.server.policy_forms import AssignmentForm, DatesForm
 from grader.server.site import Visit
-from grader.server.templating import counted
 from grader.server.views.decisions import decisions_for_many
+from grader.wording import counted
 
 NO_CHANGE = "Nothing was changed, so there was nothing to save."
 

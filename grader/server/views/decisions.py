@@ -16,8 +16,9 @@ from grader.server.access import INSTRUCTOR, STAFF, Refused, allow
 from grader.server.decision_forms import ACTIONS, MARKERS_MAY, DecisionForm, kinds_for
 from grader.server.forms import carried_out, data_of, naming_moves, number_in, say_outcome
 from grader.server.site import Visit
-from grader.server.templating import counted, in_words
+from grader.server.templating import in_words
 from grader.server.views.lookup import member_numbered, student_numbered
+from grader.wording import counted
 
 _FOR_INSTRUCTORS = "A marker may set a mark, add to it, or accept it. The rest is for an instructor."
 

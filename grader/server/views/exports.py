@@ -14,9 +14,9 @@ from grader.platforms.systems import LMSS
 from grader.server.access import INSTRUCTOR, allow
 from grader.server.forms import Form, NumberField, data_of, in_total
 from grader.server.site import Visit
-from grader.server.templating import counted
 from grader.server.views.assignments import newer_than_release
 from grader.server.views.files import KeptUpload
+from grader.wording import counted
 
 _FORMATS = {
     "canvas": "Canvas: marks",

@@ -15,7 +15,8 @@ from grader.errors import UserError
 from grader.gradebook import comments, models, regrades
 from grader.gradebook.class_findings import Shared, class_findings
 from grader.gradebook.marking import Pile, Question, Verdict, question_of, revision
-from grader.gradebook.rules.records import MistakeRuling
+from grader.gradebook.rules.records import MistakeRuling, RubricItem
+from grader.gradebook.rules.rubrics import Rubric
 from grader.gradebook.typed_values import read_signed_points
 from grader.judging.digests import digest
 from grader.server import schedule
@@ -120,6 +121,25 @@ class _Desk:
         return (action == "back" and self.find(form.get("last", ""))) or self.queue.next_unmarked(key), False
 
 
+def _unsaved_rubric_rows(rubric: Rubric, form: QueryDict) -> set[str]:
+    """Return the keys of the rubric's rows that the marker has typed in, and that are not stored as they typed them."""
+    stored = {key: revision(item) for key, item in rubric.items.items()}
+    unsaved = set()
+    for key in stored.keys() | {"new"}:
+        text, points = form.get(f"text-{key}", ""), form.get(f"points-{key}", "")
+        if f"text-{key}" not in form or (key == "new" and not (text or points)):
+            continue
+        try:
+            typed = revision(
+                RubricItem(key, text.strip(), read_signed_points(points), "", retired=f"retired-{key}" in form)
+            )
+        except UserError:
+            typed = "unreadable"
+        if typed not in (stored.values() if key == "new" else (stored[key], form.get(f"seen-{key}"))):
+            unsaved.add(key)
+    return unsaved
+
+
 @allow(*STAFF, methods=["GET", "POST"])
 def question(request: HttpRequest, here: Visit, name: str, question_id: str) -> HttpResponse:
     asked, keeps_typing = _question_named(here, name, question_id), False
@@ -143,7 +163,8 @@ def question(request: HttpRequest, here: Visit, name: str, question_id: str) -> 
         "pile": pile,
         "authors": models.Enrolment.objects.filter(id__in=pile.students[:_NAMES_SHOWN]) if pile and with_names else [],
         "revision": revision,
-        "rubric": asked.rubric(),
+        "rubric": (rubric := asked.rubric()),
+        "unsaved_rows": _unsaved_rubric_rows(rubric, request.POST),
         "starts_from_full": asked.starts_from_full(),
         "typed": request.POST if keeps_typing else None,
         "last": request.POST.get("last" if keeps_typing else "answer", ""),

@@ -17,6 +17,7 @@ from grader.gradebook.attempt_files import AttemptFiles, files_of
 from grader.gradebook.models import Submission
 from grader.server import drafts, receipts, schedule, work
 from grader.server.access import EVERYONE, STUDENT, allow
+from grader.server.present_files import PresentFiles
 from grader.server.site import Visit
 from grader.server.templating import in_words
 from grader.server.views.files import as_zip
@@ -31,7 +32,10 @@ class _HandIn(work.Files):
 
 def listing(request: HttpRequest, here: Visit, lesson: Lesson) -> str:
     """Return the part of a lesson's page that lists its receipts."""
-    return render_to_string("receipts.html", {"receipts": receipts.receipts(here, lesson), "lesson": lesson}, request)
+    listed = receipts.receipts(here, lesson)
+    latest = next((each for each in listed if not each.is_empty), None)
+    is_edited = latest and PresentFiles(here, listed).differ_from(latest, lesson)
+    return render_to_string("receipts.html", {"receipts": listed, "lesson": lesson, "is_edited": is_edited}, request)
 
 
 def _said(here: Visit, receipt: work.Receipt) -> str:

@@ -1,6 +1,5 @@
 """A student's own pages: their lessons and marks."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,20 +9,16 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from grader.course import Lesson
-from grader.gradebook.blobs import content_digest
 from grader.gradebook.grade_rows import Cell
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import details_of
-from grader.gradebook.models import AttemptFile
 from grader.gradebook.regrades import items_of
 from grader.reports.student_view import student_view
 from grader.server import schedule
 from grader.server.access import EVERYONE, STUDENT, allow
-from grader.server.drafts import project_texts
-from grader.server.editable import LAB
 from grader.server.lesson_pages import introduction
-from grader.server.models import Draft, Progress
-from grader.server.progress import code_digests
+from grader.server.models import Progress
+from grader.server.present_files import PresentFiles
 from grader.server.receipts import Listed, receipts
 from grader.server.site import Visit
 
@@ -63,59 +58,6 @@ class Card:
         return self.is_open and not is_settled
 
 
-class _Files:
-    """A member's files as they are now, to compare with those that they checked and handed in."""
-
-    def __init__(self, here: Visit, listed: list[Listed]) -> None:
-        self._course = here.book.course
-        rows = Draft.objects.filter(enrolment=here.member).exclude(name__startswith=LAB)
-        self.saved = {each.name: each for each in rows}
-        self._handed_in: dict[int, dict[str, str]] = defaultdict(dict)  # by attempt and name, the files' hashes
-        latest = {each.lesson: each.number for each in reversed(listed) if not each.is_empty}
-        files = AttemptFile.objects.filter(attempt__in=list(latest.values()))
-        for attempt, name, digest in files.values_list("attempt", "path", "blob"):
-            self._handed_in[attempt][name] = digest
-
-    def _digest(self, name: str) -> str:
-        draft = self.saved.get(name)
-        return content_digest(draft.text.encode()) if draft and not draft.deleted else ""
-
-    def in_project(self, lesson: Lesson) -> dict[str, str]:
-        saved = self.saved.items() if lesson.is_project else ()
-        return {name: each.text for name, each in saved if name.startswith(lesson.file) and not each.deleted}
-
-    def are_those_of(self, checked: Progress) -> bool:
-        lesson = next((each for each in self._course.lessons if each.id == checked.lesson), None)
-        if lesson and lesson.is_project:  # It was checked whole, with the files that they have never edited.
-            now = project_texts(self._course, lesson) | self.in_project(lesson)
-            return code_digests(now) == dict(checked.files)
-        return bool(checked.files) and all(self._digest(name) == digest for name, digest in checked.files.items())
-
-    def differ_from(self, attempt: Listed | None, lesson: Lesson) -> bool:
-        """Say whether any file of an attempt, or of its lesson, was edited afterwards and is now another text."""
-        if attempt is None:
-            return False
-        theirs = self._handed_in[attempt.number]
-        names = self.saved.keys() & {
-            lesson.file,
-            self._course.answer_sheet(lesson).name,
-            *theirs,
-            *self.in_project(lesson),
-        }
-        return any(self.saved[x].saved > attempt.received_at and self._digest(x) != theirs.get(x) for x in names)
-
-    def borrow_newer_work(self, attempt: Listed | None, checked: Progress | None) -> bool:
-        """Say whether the last check used another lesson's file that was in no hand-in as it is now.
-
-        An upload takes such a file from an earlier hand-in. Nothing is known here of what a zip holds.
-        """
-        if not (attempt and checked) or any(name.endswith(".zip") for name in self._handed_in[attempt.number]):
-            return False
-        handed_in = {each for files in self._handed_in.values() for each in files.values()}
-        others = {each.file for each in self._course.lessons if each.id != checked.lesson}
-        return any(digest not in handed_in for name, digest in checked.files.items() if name in others)
-
-
 def _released(here: Visit) -> GradeTable:
     return GradeTable(here.book, students=[here.member.student_number], released=True)
 
@@ -127,7 +69,7 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
     progress = {each.lesson: each for each in Progress.objects.filter(enrolment=member.student_number)}
     listed, table = receipts(here), _released(here)
     marks = table.rows[0].cells if table.lessons and not member.is_staff else {}
-    files = _Files(here, listed)
+    files = PresentFiles(here, listed)
     cards = []
     for id, lesson in book.lessons.items():
         opens, (due, closes) = None if book.assignments[id].hidden else book.policy(id).opens, dates[id]
