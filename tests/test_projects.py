@@ -7,13 +7,13 @@ from contextlib import closing
 
 import psutil
 import pytest
-from helpers import attnlab, python, write_files
+from helpers import attnlab, python, write_files, zipped
 from sample_repository import ANSWERS, SOLVED, TOGETHER, VECTORS, WORDS, imported
 
 from grader.course import Course
 from grader.judging.judge import Judge, Settings
 from grader.source.choosing import read_work
-from grader.source.files import from_texts
+from grader.source.files import from_texts, list_folder
 
 MODES = "isolated", "together"
 IN_VECTORS = "src/shapes/vectors.py"
@@ -247,3 +247,51 @@ def test_answers_must_lie_within_the_repository(tmp_path, answers):
         True,
         False,
     )
+
+
+def reading(code):
+    return {IN_VECTORS: VECTORS.replace("from .units import SCALE", f"import pathlib, zipfile\nSCALE = int({code})")}
+
+
+@pytest.mark.parametrize("name", ["setup.cfg", "pyproject.toml", ".scale", "own/.hidden/scale"])
+def test_marks_that_may_be_lost_to_a_file_that_grading_goes_without_are_flagged(grade, name):
+    result = grade("together", SOLVED | reading(f"pathlib.Path('{name}').read_text()") | {name: "1"})
+    assert (result.score, name.removeprefix("own/").removesuffix("/scale") in result.flags[-1]) == (0, True)
+
+
+def test_edited_data_is_flagged_and_edited_paperwork_is_not(tmp_path):
+    course = Course.load(imported(attnlab, tmp_path, more={"src/shapes/scale.json": "1", "README.md": "Read me."}))
+
+    def caveats(edited):
+        return read_work("sample", from_texts(SOLVED | edited), course).about("project").caveats
+
+    assert caveats({"README.md": "Mine.", "pyproject.toml": "", ".gitignore": "x", "tests/test_mine.py": ""}) == []
+    assert "the course's own src/shapes/scale.json" in caveats({"src/shapes/scale.json": "2"})[0]
+
+
+def test_a_zip_or_a_checkpoint_in_a_repository_is_a_data_file(judges, tmp_path):
+    code = "zipfile.ZipFile('data/a.zip').read('one') * len(pathlib.Path('model.pth').read_text())"
+    files = SOLVED | reading(code) | {"data/a.zip": zipped({"one": "1"}), "model.pth": "x"}
+    (tmp_path / "sent.zip").write_bytes(zipped(files))
+    course = (judge := judges["isolated"]).suite.course
+    result = judge.grade(read_work("sample", list(list_folder(tmp_path)), course), course.lessons).lessons["project"]
+    assert (result.score, result.flags) == (6, [])
+
+
+def test_a_refusal_that_the_code_turns_into_its_own_error_is_flagged(grade):
+    wrapped = (
+        "def count(path):\n    try:\n        open('/cache', 'w')\n    except OSError:\n        raise KeyError(1)\n"
+    )
+    assert "the sandbox may have refused it" in grade("isolated", SOLVED | {"src/shapes/words.py": wrapped}).flags[0]
+
+
+def test_a_stray_copy_of_an_answer_is_held_back_by_the_import_and_refused_later(tmp_path):
+    copies = {"src/shapes/vectors.py.bak": VECTORS, "docs/solution.md": f"```python\n{WORDS}```", "old.py": VECTORS}
+    folder = imported(attnlab, tmp_path, more=copies)
+    assert [name for name in copies if (folder / "exercises/project" / name).exists()] == []
+    write_files(folder / "exercises/project", {"old.py": VECTORS})
+    for command in ["verify"], ["release", tmp_path / "edition"]:
+        run = attnlab(*command, "--course", folder)
+        assert (run.returncode > 0, "project/old.py gives away" in run.stdout + run.stderr) == (True, True)
+    (folder / "course.toml").write_text('provides = ["project/old.py"]\n' + (folder / "course.toml").read_text())
+    assert attnlab("release", tmp_path / "edition", "--course", folder).returncode == 0

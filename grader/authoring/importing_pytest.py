@@ -4,7 +4,6 @@ import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import tomlkit
 
 from grader.course import Course, Limits
 from grader.course.files import Files, update_folder, within
+from grader.course.giveaways import giveaways
 from grader.course.layout import MANIFEST
 from grader.course.projects import is_among_answers, is_test, repository_paths, steers_tests
 from grader.course.starters import make_starter
@@ -32,22 +32,18 @@ _UNUSUAL_TESTS = "test.py", "tests.py"  # pytest runs these only when they are n
 _MAX_MB = 500
 
 
-@dataclass(frozen=True)
-class Imported:
-    tests: int
-    remarks: list[str]
-
-
 def import_repository(
     solved: Path, answers: Sequence[Path], starter: Path | None, tests: Sequence[Path], together: bool, target: Path
-) -> Imported:
-    """Importing again updates the course, and leaves alone any file that was edited there."""
+) -> list[str]:
+    """Return what to tell the author. Importing again updates the course, but for any file that was edited there."""
     if target.exists() and (not target.is_dir() or (any(target.glob("[!.]*")) and not (target / _RECORD).exists())):
         raise UserError(f"{target} is neither empty nor an earlier import. Choose another folder with --to.")
     ours = _files_of(solved, target)
     paths = [_within(solved, each, ours) for each in answers]
     handout = _files_of(starter, target) if starter else _with_stubs(ours, paths)
-    private = {x: data for x, data in ours.items() if is_among_answers(paths, x) or _is_hidden(x, data, handout)}
+    held_back = _unused_copies(handout, _private(ours, paths, handout), paths)
+    handout = {name: data for name, data in handout.items() if name not in held_back}
+    private = _private(ours, paths, handout)
     files = within(f"exercises/{_LESSON}", handout) | within(f"solutions/{_LESSON}", private)
     title = solved.resolve().name
     lesson: dict[str, Any] = {"id": _LESSON, "title": title, "files": paths, "points": 1}
@@ -76,9 +72,31 @@ def import_repository(
             f"Students write {listed(theirs)}, so the tests there earn nothing. To mark with your own version of "
             "those tests, leave them out of --answers."
         )
-    remarks += _about_the_handout(ours, handout, private, has_starter=starter is not None)
+    remarks += _about_the_handout(ours, handout, private, paths, has_starter=starter is not None)
+    remarks += [f"{name} gives away {original}, so students do not get it." for name, original in held_back.items()]
     kept = update_folder(target, files | manifest(), _RECORD)
-    return Imported(len(passed), [*remarks, *(f"{name} was edited in {target}, so it was kept." for name in kept)])
+    remarks += [f"{name} was edited in {target}, so it was kept." for name in kept]
+    if MANIFEST not in kept:
+        return [f"{_LESSON}: {len(passed)} points, one for each test.", *remarks]
+    wanted = tomlkit.dumps({key: value for key, value in lesson.items() if key not in ("id", "title")}).rstrip()
+    advice = f"So the points and settings in {MANIFEST} are unchanged. This import would have written these:\n{wanted}"
+    return [f"{_LESSON}: {len(passed)} tests pass.", *remarks, advice]
+
+
+def _private(solved: Files, answers: list[str], handout: Files) -> Files:
+    return {x: data for x, data in solved.items() if is_among_answers(answers, x) or _is_hidden(x, data, handout)}
+
+
+def _unused_copies(handout: Files, private: Files, answers: list[str]) -> dict[str, str]:
+    """Find the giveaways that the assignment can do without. `verify` asks the author about any other."""
+    code = "\n".join(decode(data) for name, data in (handout | private).items() if name.endswith(".py"))
+    imports = "\n".join(line for line in code.splitlines() if "import" in line)
+    return {
+        name: original
+        for name, original in giveaways(handout, private).items()
+        if not (name.endswith(".py") and re.search(rf"\b{re.escape(Path(name).stem)}\b", imports))
+        if not (name in answers or name.endswith("__init__.py"))
+    }
 
 
 def _limits(cpu_seconds: float) -> dict[str, float]:
@@ -148,15 +166,17 @@ def _on_reference(files: Files) -> Reports:
             return judge.suite.tests.reference(course.lessons[0])
 
 
-def _about_the_handout(solved: Files, handout: Files, private: Files, has_starter: bool) -> list[str]:
+def _about_the_handout(
+    solved: Files, handout: Files, private: Files, answers: list[str], has_starter: bool
+) -> list[str]:
     if not has_starter:
         return [
             f"The starter in exercises/{_LESSON} has the answers' signatures and docstrings, and all the other files. "
             "Read it before you hand it out, or give your own with --starter."
         ]
-    remarks = []
-    if hidden := [name for name in private if name.endswith(".py") and is_test(name) and name not in handout]:
-        remarks.append(f"These are not in the starter, so they are hidden tests: {listed(hidden)}.")
+    remarks, theirs = [], {name for name in private if is_among_answers(answers, name)}
+    if hidden := [name for name in private if name.endswith(".py") and is_test(name) and name not in theirs]:
+        remarks.append(f"The starter lacks these, or has another version, so they are hidden tests: {listed(hidden)}.")
     if others := [x for x, data in solved.items() if x.endswith(".py") and x not in private and handout.get(x) != data]:
         remarks.append(
             f"These differ from the starter's, but are not among --answers, so are not used: {listed(others)}."

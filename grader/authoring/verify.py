@@ -10,6 +10,7 @@ from grader.checks.subject import Subject
 from grader.checks.verdicts import Scorecard
 from grader.course import Course, Lesson
 from grader.course.files import write_file
+from grader.course.giveaways import giveaway_problems
 from grader.course.hints import read_hints
 from grader.course.manifest import TESTS
 from grader.course.packing import archived
@@ -70,6 +71,7 @@ def verify(
     course, report = settings.course, Verification()
     for lesson in lessons:
         read_hints(course, lesson)
+        report.problems += giveaway_problems(course, lesson) if lesson.is_project else ()
         # A lesson with only hidden tests needs nothing in exercises/.
         is_wanted = (path := course.exercise(lesson)).is_file() or course.public_checks(lesson).is_file()
         if is_wanted and not (path.is_file() and read_text(path) == starter_of(course, lesson)):

@@ -73,8 +73,7 @@ def import_pytest(
     """Make a course of the solved repository REPO: one lesson, with a point for each test."""
     from grader.authoring.importing_pytest import import_repository
 
-    imported = import_repository(repository, answers, starter, tests, together, target)
-    click.echo("\n".join([f"project: {imported.tests} points, one for each test.", *imported.remarks]))
+    click.echo("\n".join(import_repository(repository, answers, starter, tests, together, target)))
     click.echo(f"{target} holds the answers. Next: attnlab verify --course {target}")
 
 

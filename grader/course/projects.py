@@ -18,7 +18,7 @@ _TEST = re.compile(r"(.*/)?(tests?/.*|testing/.*|test_[^/]*\.py|[^/]*_test\.py|c
 # Whoever writes one of these decides what pytest runs, or runs code before it does.
 _STEERS_TESTS = re.compile(
     r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|(site|user)customize\b.*"
-    r"|[^/]*\.(pth|pyc)|[^/]*\.(dist|egg)-info/.*)"
+    r"|[^/]*\.pyc|[^/]*\.(dist|egg)-info/.*)"
 )
 _BUILT = "build/", "dist/"
 

@@ -71,6 +71,7 @@ class Raised(Struct, frozen=True, array_like=True):
     frames: Annotated[list[Frame], Meta(max_length=20)] = []  # the student's own, outermost first
     name: Text | None = None  # the variable, module, attribute or parameter that is at fault
     ours: bool = False  # the grader raised it while handling the student's objects, so it must cost nothing
+    refusal: Text = ""  # an error that led to this one, and sounds like the sandbox's
 
     def __str__(self) -> str:
         return f"{self.kinds[0]}: {self.message}" if self.message else self.kinds[0]
@@ -82,7 +83,7 @@ class Raised(Struct, frozen=True, array_like=True):
     @property
     def was_refused(self) -> bool:
         """The sandbox may have denied it a file, a process or the network."""
-        return sounds_refused(str(self))
+        return bool(self.refusal) or sounds_refused(str(self))
 
     @property
     def lacks_cuda(self) -> bool:

@@ -16,6 +16,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from grader.course import Course
+from grader.course.giveaways import giveaway_problems
 from grader.course.projects import handout_of, repository_paths
 from grader.course.source_notebooks import read_source_cells
 from grader.course.starters import starter_of
@@ -94,6 +95,7 @@ class Secrets:
     def _add_projects(self, course: Course) -> None:
         """A line is no secret if any repository's handout has it, since one project often builds on another."""
         projects = [each for each in course.lessons if each.is_project]
+        _refuse([problem for each in projects for problem in giveaway_problems(course, each)])
         handouts = [decode(data) for each in projects for data in handout_of(course, each).values() if _is_text(data)]
         given = _squeezed("".join(handouts))
         for lesson in projects:
@@ -172,7 +174,10 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def refuse_leaks(secrets: Secrets, files: Mapping[str, bytes]) -> None:
-    leaks = [leak for name, data in files.items() for leak in secrets.found_in(name, data)]
+    _refuse([leak for name, data in files.items() for leak in secrets.found_in(name, data)])
+
+
+def _refuse(leaks: list[str]) -> None:
     if leaks:
         shown = sorted(leaks, key=lambda leak: "→" in leak)[:_MAX_SHOWN]
         raise UserError("\n  ".join(["Refusing to hand out answers. Nothing was written.", *shown]))

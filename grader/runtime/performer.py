@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.protocol.messages import Frame, Load, Outcome, Raised, Skipped
+from grader.protocol.messages import Frame, Load, Outcome, Raised, Skipped, sounds_refused
 from grader.protocol.steps import Import, Script
 from grader.runtime import backends, surroundings
 from grader.runtime.backends.python import LayerError
@@ -108,6 +108,15 @@ def describe_error(error: BaseException, filenames: Mapping[str, str]) -> Raised
     ]
     kinds = [sendable(kind.__name__) for kind in type(error).__mro__[:10]]
     name = error.name if isinstance(error, _NAMING_ERRORS) else None
-    return Raised(
-        kinds, sendable(str(error), 500), frames[-_MAX_FRAMES:], sendable(name) if isinstance(name, str) else None
-    )
+    name = sendable(name) if isinstance(name, str) else None
+    return Raised(kinds, sendable(str(error), 500), frames[-_MAX_FRAMES:], name, refusal=_refusal_behind(error))
+
+
+def _refusal_behind(error: BaseException) -> str:
+    """Code may catch the sandbox's refusal, and raise an error of its own."""
+    for _ in range(_MAX_FRAMES):
+        if (earlier := error.__cause__ or error.__context__) is None:
+            break
+        if isinstance(error := earlier, OSError) and sounds_refused(str(error)):
+            return sendable(f"{type(error).__name__}: {error}", 500)
+    return ""

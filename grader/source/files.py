@@ -75,6 +75,7 @@ class File:
     path: PurePosixPath
     size: int
     opener: Callable[[], IO[bytes]] | None  # None for a link, which could lead to the answers or to a classmate
+    archive: "File | None" = None  # the zip that it was unpacked from
 
     def renamed(self, path: PurePosixPath | str) -> "File":
         return replace(self, path=PurePosixPath(path))
@@ -216,11 +217,20 @@ def unpacked(files: list[File]) -> tuple[list[File], list[str]]:
                     raise OverLimit(f"The submission has more than {MAX_STUDENT_FILES} files, so it was not read.")
                 if not (inside := list_zip(io.BytesIO(data), str(file.path))):
                     raise Unreadable(f"{file.path} is empty, or holds only hidden files.")
-                pending += [(each.renamed(file.path / each.path), depth + 1) for each in inside]
+                pending += [(replace(each, path=file.path / each.path, archive=file), depth + 1) for each in inside]
             except Unreadable as error:
                 problems.append(str(error))
     flat = [file for file in flat if not is_clutter(file.path)]
     return [file for file in flat if not _EARLIER_HAND_IN.search(str(file.path))] or flat, problems
+
+
+def as_sent(name: PurePosixPath, file: File) -> tuple[PurePosixPath, File]:
+    """If the path `name` of an unpacked file leads through a zip, return that zip and its path instead."""
+    while (archive := file.archive) and (inner := len(file.path.parts) - len(archive.path.parts)) < len(name.parts):
+        if inner < 1 or name.parts[-inner - 1] != archive.path.name:
+            break
+        name, file = name.parents[inner - 1], archive
+    return name, file
 
 
 def may_hold_code(path: PurePosixPath) -> bool:

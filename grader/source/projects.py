@@ -12,12 +12,17 @@ from grader.course.files import Files
 from grader.course.packing import SUBMISSION_MARKER
 from grader.course.projects import answers_in, given_paths, is_answer, is_same, is_test, starter_files, steers_tests
 from grader.course.text import decode
-from grader.source.files import Allowance, File, Unreadable, is_archive, listed
+from grader.source.data_files import hidden_file_caveats
+from grader.source.files import Allowance, File, Unreadable, as_sent, is_archive, listed
 from grader.source.records import Handed
 
 _LEFT_BY_TOOLS = re.compile(r"(^|/)(build/(lib|bdist|temp)[^/]*|dist|[^/]*\.egg-info|[^/]*\.starter)/")
 _COPY_MARK = re.compile(r"( ?\(\d+\)|-\d+)(?=\.\w+$)")  # A browser or an LMS adds one to a second upload.
 _MAX_PATH = 250
+# Students edit these without changing what their code does.
+_PAPERWORK = re.compile(
+    r"(?i)docs?/.*|(.*/)?([^/]*\.(md|rst|tex|pdf|ipynb|lock)|requirements[^/]*|readme[^/]*|makefile)"
+)
 
 
 def project_sources(course: Course, lesson: Lesson, files: Mapping[str, bytes]) -> dict[str, str]:
@@ -43,6 +48,7 @@ class ProjectReader:
         self._others = {each.stem for each in course.lessons if each.is_project and each.id != lesson.id}
         self._other_files = {name for each in course.lessons for name in (each.file, course.answer_sheet(each).name)}
         self._max_mb = course.manifest.limits_for(lesson).data_mb
+        self._starter_code = _code_in(self._starter)
 
     def read(self, files: list[File]) -> tuple[Handed | None, set[PurePosixPath]]:
         """Return what was handed in, or None if none of the answers is there, and which files are the project's."""
@@ -60,7 +66,8 @@ class ProjectReader:
         if self._answers.isdisjoint(placed):
             return None, ours
         placed |= self._beside(moved, strays) if root is None else {}
-        self._take(placed, handed)
+        sent = (as_sent(PurePosixPath(name), file) for name, file in placed.items())
+        self._take({str(name): file for name, file in sent}, handed)
         ours |= {file.path for file in placed.values()}
         unused = [each.path for each in files if each.path not in ours and self._may_hold_work(each.path)]
         if unused and not handed.begun:
@@ -134,14 +141,12 @@ class ProjectReader:
         return {name: each for each in others if (name := str(target / each.path.relative_to(origin))) not in moved}
 
     def _take(self, placed: Mapping[str, File], handed: Handed) -> None:
-        room, too_large, edited = self._max_mb * 2**20, [], []
+        room, too_large, ignored = self._max_mb * 2**20, [], []
         for name in sorted(placed, key=lambda x: (x not in self._answers, not x.endswith(".py"), placed[x].size, x)):
-            file, is_code = placed[name], name.endswith(".py")
+            file = placed[name]
             try:
-                if name in self._given:
-                    edited += [name] if is_code and not is_same(self._given[name].read_bytes(), file.read()) else []
-                elif not self._is_wanted(name):
-                    continue
+                if name in self._given or not self._is_wanted(name):
+                    ignored.append(name)
                 elif file.size > room + len(self._starter.get(name, b"")):
                     too_large.append(name)
                 elif not self._is_starter(name, data := file.read()):
@@ -154,20 +159,51 @@ class ProjectReader:
         if too_large:
             said = f"Left out, because a student's files may have {self._max_mb} MB in all: {listed(too_large)}."
             (handed.caveats if self._answers.isdisjoint(too_large) else handed.flags).append(said)
-        if tests := [name for name in edited if is_test(name)]:
-            handed.notes.append(f"Grading uses the course's own tests, and not the edited {listed(tests)}.")
-        if code := [name for name in edited if not is_test(name)]:
-            handed.caveats.append(f"Grading uses the course's own {listed(code)}, and not the student's edits.")
+        self._account_for({name: placed[name] for name in ignored}, handed)
         if not handed.begun:
             if own := [name for name in handed.files if self._may_hold_work(PurePosixPath(name))]:
                 handed.flags.append(f"The answer files are still the starter's, but the work may be in {listed(own)}.")
             handed.files = {}
+
+    def _account_for(self, ignored: Mapping[str, File], handed: Handed) -> None:
+        """Say which of the files that grading goes without may matter to the student's code."""
+        code = _code_in(handed.files)
+        imports = set(re.findall(r"\w+", "\n".join(line for line in code.splitlines() if "import " in line)))
+
+        def is_named(name: str) -> bool:
+            path = PurePosixPath(name)
+            return path.stem in imports if path.suffix == ".py" else path.name in code
+
+        def may_be_read(name: str) -> bool:
+            return is_named(name) or not (is_test(name) or steers_tests(name) or _PAPERWORK.fullmatch(name))
+
+        given = [x for x in ignored if x in self._given and (x.endswith(".py") or may_be_read(x))]
+        edited = [name for name in given if self._is_edited(name, ignored[name])]
+        if tests := [name for name in edited if is_test(name) and not may_be_read(name)]:
+            handed.notes.append(f"Grading uses the course's own tests, and not the edited {listed(tests)}.")
+        if others := [name for name in edited if may_be_read(name)]:
+            handed.caveats.append(f"Grading uses the course's own {listed(others)}, and not the student's edits.")
+        own = [x for x in ignored if x not in self._given and (is_test(x) or steers_tests(x)) and is_named(x)]
+        if own:
+            why = "a student's file is left out if it is named like a test, or like pytest's configuration"
+            handed.caveats.append(f"The code may need {listed(own)}, but {why}.")
+        handed.caveats += hidden_file_caveats(code, self._starter_code)
+
+    def _is_edited(self, name: str, file: File) -> bool:
+        try:
+            return not is_same(self._given[name].read_bytes(), file.read())
+        except Unreadable:  # Of a very large file, only the size is kept.
+            return file.size != self._given[name].stat().st_size
 
     def _is_wanted(self, name: str) -> bool:
         if len(name.encode(errors="replace")) > _MAX_PATH or name == SUBMISSION_MARKER:
             return False
         is_own_test = is_test(name) and name.endswith(".py")
         return is_answer(self.lesson, name) or not (is_own_test or steers_tests(name) or name in self._other_files)
+
+
+def _code_in(files: Files) -> str:
+    return "\n".join(data.decode(errors="replace") for name, data in files.items() if name.endswith(".py"))
 
 
 def _commits(files: list[File]) -> Iterator[str]:

@@ -64,8 +64,9 @@ def explain(
         marked.flags.append(f"{listed(keys)} could not be judged, and earned nothing for now: {why}")
     if marked.lacks:
         marked.flags.append(
-            f"The code needs {' and '.join(marked.lacks)}, which is neither installed here nor among the files that "
-            "were sent, so its mark may be too low. Staff can install it and grade again, or accept the mark."
+            f"The code needs {' and '.join(marked.lacks)}, which is not installed here, and grading imports none of "
+            "the student's files by that name. So the mark may be too low. If it is a library, staff can install it "
+            "and grade again."
         )
 
 

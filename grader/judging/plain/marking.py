@@ -109,7 +109,8 @@ def doubt_about(report: TestReport) -> str | None:
 
 
 def why_refused(error: Raised | str) -> str:
-    return f"the sandbox may have refused it a file, a process or the network ({str(error)[:200]})"
+    said = (error.refusal if isinstance(error, Raised) else "") or str(error)
+    return f"the sandbox may have refused it a file, a process or the network ({said[:200]})"
 
 
 def summary(report: TestReport) -> str:
