@@ -564,7 +564,7 @@ def test_a_notebook_is_read_edited_run_checked_and_handed_in(lesson, server):
     cells.append(cell("def add(a, b):\n    return b + a", "add"))
     upload(page, ("sums (1).ipynb", json.dumps({"cells": cells}).encode()))
     expect(page.locator("#notebook")).to_contain_text("return b + a")
-    expect(page.locator("main")).to_contain_text("Its sums.ipynb is now in the editor")
+    expect(page.locator("main")).to_contain_text("The editor now has its sums.ipynb")
     unfold(page, "Files")
     for data, said in [(b"{", "cannot be read as a notebook"), (json.dumps({"cells": CELLS[:2]}).encode(), "Opened")]:
         page.get_by_label("Open a file of yours").set_input_files(files(("sums.ipynb", data)))
@@ -585,3 +585,14 @@ def test_a_model_that_cannot_be_fetched_is_not_the_students_fault(tmp_path, monk
         assert student.run("one", "1  # 'sample/model'") == "1\n"
     finally:
         server.stop()
+
+
+def test_a_tab_notices_before_it_hands_in_that_an_imported_lessons_file_has_changed(lesson, server):
+    page = lesson()
+    write(page, "from week_10 import triple")
+    saved(page)
+    (other := page.context.new_page()).goto(f"{server.url}/lessons/two")
+    write(other, "changed = 1")
+    saved(other)
+    press(page, "button", "Hand in")
+    expect(page.locator("#said")).to_contain_text("NOT handed in yet. Your code imports week_10.py")

@@ -1,6 +1,8 @@
 """What markers see and save, in Chromium."""
 
+import io
 import json
+import zipfile
 
 import pytest
 from helpers import write_files
@@ -21,6 +23,7 @@ LESSONS = (
     "late",
     "credit",
     "typed",
+    "replies",
 )
 QUESTIONS = """questions = [
   { id = "why", ask = "Why?", points = 4, rubric = [{ text = "Lacks $x^2$", points = -0.5 }] },
@@ -286,3 +289,28 @@ def test_credit_for_a_mistake_that_plain_tests_find_is_given_up_to_what_it_cost(
     for credit, score in [("0.5", 1.5), ("2", 2)]:
         server.instructor.open("/staff/mistakes/credit").press("Save", credit=credit).raise_for_status()
         assert server.graded("ann", "credit")["score"] == score
+
+
+def test_sending_one_regrade_reply_keeps_the_others_and_a_request_names_the_files_with_the_answer(visit, server):
+    for student in "ann", "bo":
+        hand_in(server, student, "replies", "## why\nThe same one.")
+    page = desk(visit, server, "replies")
+    mark(page, "0")
+    hand_in(server, "ann", "replies", "")
+    server.release("replies")
+    for student in "ann", "bo":
+        server.students[student].send_form("/marks/regrade", item="replies/why", text="Please.").raise_for_status()
+    page.goto(f"{server.url}/staff/regrades")
+    anns, bobs = (
+        page.locator("form.card", has_text="on replies").filter(has=page.get_by_role("link", name=each, exact=True))
+        for each in ("ann", "bo")
+    )
+    files = zipfile.ZipFile(
+        io.BytesIO(page.request.get(server.url + anns.get_by_text("these files").get_attribute("href")).body())
+    )
+    assert any(b"The same one." in files.read(name) for name in files.namelist())
+    anns.get_by_label("Your answer").press_sequentially("Not sent yet.")
+    bobs.get_by_label("Your answer").press_sequentially("It stands.")
+    bobs.get_by_role("button").click()
+    expect(page.get_by_role("status")).to_contain_text("The request is answered.")
+    expect(anns.get_by_label("Your answer")).to_have_value("Not sent yet.")

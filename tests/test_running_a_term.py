@@ -1,9 +1,11 @@
 """Decisions for many, bonuses and dropped lessons. tests/test_whole_terms.py plays them in combination."""
 
+import itertools
+import os
 from pathlib import Path
 
 import pytest
-from helpers import REFERENCE
+from helpers import REFERENCE, write_files
 from terms import FILE, RIGHT, WRONG, blackboard, moodle
 
 ROSTER = "Username,Name,Section\na,Al,Mon\nb,Bo,Tue and Mon\nc,Cy,Tue\nd,Di,Tue\n"
@@ -106,3 +108,26 @@ def test_accepting_for_the_class_turns_no_unread_work_into_a_zero(term):
     term.grade({f"a_LATE_1_10_{FILE}": RIGHT, "b_2_11_l5_3_qkv.pdf": "%PDF"})
     term.adjust("--all", "--accept")
     assert term.marks() == {"1": "5", "2": "!"}
+
+
+def test_bonuses_that_share_a_reason_count_once_and_a_replaced_one_is_not_listed(sections):
+    for whom, points in [("--section=Mon", "0.25"), ("--section=Tue", "0.5"), ("a", "0.1"), ("a", "0.75")]:
+        sections.adjust(whom, "--bonus", points)
+    assert sections.marks() == {"a": "4.75", "b": "4.5", "c": "4.5"}
+    assert "a bonus of 0.1" not in Path("results/grades.csv").read_text()
+
+
+def test_a_folder_whose_work_is_reverted_counts_as_it_is_now(term):
+    def graded(code, folder="clones", age=0):
+        path = write_files(Path(folder), {f"ann/{FILE}": code, f"bob/{FILE}": RIGHT}) / "ann" / FILE
+        for each in Path(folder).glob("*/*"):
+            os.utime(each, (moment := next(moments) - age, moment))
+        term.cli("grade", path.parents[1], "--course", "course", "--lesson", "5.3")
+        return term.marks()["ann"].rstrip("!"), "not known which attempt" in term.flags("ann")
+
+    moments = itertools.count(1_700_000_000)
+    term.edit("due = ", "# due = ")
+    right, wrong = ("5", False), ("0.6", False)
+    assert [graded(each) for each in (RIGHT, WRONG, RIGHT, RIGHT, WRONG)] == [right, wrong, right, right, wrong]
+    assert graded(RIGHT, "old/clones", age=100) == wrong  # An older copy changes nothing.
+    assert graded(RIGHT, "renamed") == ("0.6", True)

@@ -415,3 +415,49 @@ def test_joining_a_rostered_student_to_a_duplicate_keeps_their_section_and_lists
     said = notices(klass.open(f"people/{klass.number('004')}").press("Join", **{"same-other": "abel"}))
     assert ("is in Wed" in said, "L5.3 0.6 (as 004) → 5" in said) == (True, True), said
     assert (list(klass.grid("section=Wed")), klass.grid()["abel"][-1]) == (["abel", "005"], "5")
+
+
+def test_a_slip_in_a_rosters_id_never_opens_another_students_sign_in(server, klass):
+    klass.teacher, second = server.instructor, Class(server)
+    owners = [klass.join(id, name=f"Owner {id}") for id in ("slip-1", "slip-2")]
+    second.teacher = server.instructor
+    second.roster("ID,Name,Email\nslip-1,,other@example.edu\nslip-2,Owner slip-2,\n")
+    assert [each.get(f"{second.home}/lessons").status_code for each in owners] == [404, 200]
+    corrected = second.open(f"people/{second.number('slip-2')}").press("Save", username="right", name="Sample Other")
+    assert "signed out of this class" in notices(corrected)
+    assert [owners[1].get(f"{each.home}/lessons").status_code for each in (klass, second)] == [200, 404]
+
+
+def test_an_excused_student_is_told_so_and_of_no_penalty(klass):
+    student = klass.join("spared")
+    klass.set_due()
+    assert ("Overdue" in student.get("/lessons").text, "% off" in student.get("/lessons/L5.3").text) == (True, True)
+    klass.decide("spared", "excuse")
+    listed, lesson = student.get("/lessons").text, student.get("/lessons/L5.3").text
+    assert ("Overdue" in listed, "% off" in lesson, "You are excused" in lesson) == (False, False, True)
+
+
+def test_undoing_a_download_says_what_became_of_released_and_hand_set_marks(klass):
+    klass.roster("ID\nann\nbob\n")
+    klass.download({blackboard(login, 2, year=PAST): RIGHT for login in ("ann", "bob")})
+    klass.first_page()
+    klass.decide("bob", "override", points=3)
+    klass.open("assignments").press("Release L5.3")
+    klass.download({blackboard("ann", 3, year=PAST): RIGHT + "\n# Again.\n"})
+    klass.first_page()
+    imports = klass.open("imports")
+    imports.page = imports.page.select('tr:-soup-contains("download.zip")')[-1]
+    assert "5 → no mark, in the released marks" in parsed(imports.press("Undo download.zip")).text
+    ann, bob = (klass.open(f"students/{klass.number(each)}/lessons/L5.3").page for each in ("ann", "bob"))
+    assert (ann.select_one("#shown").text, "no longer counts" in bob.text) == ("They see: no mark yet", True)
+
+
+def test_a_download_sent_again_adds_nobody_who_had_been_joined_to_a_student(klass):
+    klass.roster("ID\nann\n")
+    files = {blackboard("typo", 2, year=PAST): RIGHT}
+    klass.download(files)
+    klass.open(f"people/{klass.number('typo')}").press("Join", **{"same-other": "ann"})
+    klass.open("imports").press("Undo download.zip")
+    assert "Added to the class (0)" in klass.preview("download", zipped(files)).page.text
+    klass.download(files)
+    assert klass.grid() == {"ann": ["5", "5"]}

@@ -10,11 +10,10 @@ from typing import IO
 
 from msgspec import Struct
 
+from grader.course import Course
 from grader.gradebook import blobs, models
 from grader.gradebook.packing import Damaged, decompress
 from grader.source.files import MAX_STUDENT_FILES, MAX_STUDENT_MB, File, Unreadable, may_hold_code
-
-_MAX_OTHER_MB = 10  # for a file that cannot hold code, such as a video or a model's weights
 
 
 class ListedFile(Struct, frozen=True, array_like=True):
@@ -34,15 +33,17 @@ class AttemptFiles:
     saved: list[File] = field(default_factory=list)  # the student's other files on the server at that moment
 
 
-def listed(files: list[File]) -> tuple[list[ListedFile], dict[str, bytes]]:
+def listed(files: list[File], course: Course) -> tuple[list[ListedFile], dict[str, bytes]]:
     """List files, with their contents by digest. Past a limit only names and sizes are kept, which reading flags."""
     room = MAX_STUDENT_MB * 2**20
+    # This is for a file that cannot hold code, such as a video or a model's weights.
+    largest = max(course.manifest.limits_for(lesson).data_mb for lesson in course.lessons) * 2**20
     if len(files) > MAX_STUDENT_FILES or sum(file.size for file in files if may_hold_code(file.path)) > room:
         room = -1
     kept, contents = [], {}
     for file in sorted(files, key=lambda file: (not may_hold_code(file.path), file.path, file.size)):
         name = ""
-        if file.size <= room and (may_hold_code(file.path) or file.size <= _MAX_OTHER_MB * 2**20):
+        if file.size <= room and (may_hold_code(file.path) or file.size <= largest):
             try:
                 data = file.read()
                 name, room = blobs.content_digest(data), room - file.size

@@ -82,6 +82,20 @@ def _grouped(book: Gradebook, targets: Collection[models.AdjustmentTarget]) -> l
     return [_listed(book, by_decision[number]) for number in sorted(by_decision)]
 
 
+def without_replaced(in_force: Sequence[Listed]) -> list[Listed]:
+    """Leave out those of one student's decisions, oldest first, that a later one has replaced on all their lessons."""
+    kept, later = [], set[tuple[object, ...]]()
+    for each in reversed(in_force):
+        kind, section, reason = each.decision.kind, each.decision.section, each.decision.reason.casefold()
+        slot = {"bonus": (kind, section, reason), "extend": (kind, section), "override": (kind,)}.get(kind)
+        places = {(lesson, slot) for lesson in each.lessons} if slot else set()
+        is_overridden = kind == "bonus" and all((lesson, ("override",)) in later for lesson in each.lessons)
+        if not (is_overridden or (places and places <= later)):
+            kept.append(each)
+        later |= places
+    return kept[::-1]
+
+
 def _is_for(target: models.AdjustmentTarget, sections: Sequence[str]) -> bool:
     return section_key(target.adjustment.section) in {WHOLE_CLASS, *map(section_key, sections)}
 
@@ -109,11 +123,13 @@ def decisions_in_force(book: Gradebook, students: Sequence[Student]) -> dict[int
     for target in live_targets().filter(adjustment__klass=book.id).select_related("adjustment").order_by("id"):
         own[holders.get(target.enrolment_id, target.enrolment_id)].append(target)
     standing, found = own.pop(None, []), {}
-    by_sections: dict[tuple[str, ...], list[tuple[int, str]]] = {}
+    by_sections: dict[tuple[str, ...], tuple[list[Listed], list[str]]] = {}
     for student in students:
         if (sections := tuple(student.sections)) not in by_sections:
             shared = _grouped(book, [each for each in standing if _is_for(each, sections)])
-            by_sections[sections] = [(each.decision.number, str(each)) for each in shared]
-        theirs = [(each.decision.number, str(each)) for each in _grouped(book, own.get(student.number, []))]
-        found[student.number] = [text for _, text in sorted([*by_sections[sections], *theirs])]
+            by_sections[sections] = shared, list(map(str, without_replaced(shared)))
+        shared, found[student.number] = by_sections[sections]
+        if theirs := _grouped(book, own.get(student.number, [])):
+            merged = sorted([*shared, *theirs], key=lambda each: each.decision.number)
+            found[student.number] = list(map(str, without_replaced(merged)))
     return found

@@ -79,13 +79,23 @@ def holders_of_grades(book: ClassRecord) -> list[int]:
 
 
 def refresh(
-    book: ClassRecord, students: Iterable[int] | None = None, lessons: Iterable[str] | None = None, cause: str = ""
+    book: ClassRecord,
+    students: Iterable[int] | None = None,
+    lessons: Iterable[str] | None = None,
+    cause: str = "",
+    with_released: bool = False,
 ) -> list[Move]:
-    """Rewrite some grades, by default all, and record the marks that moved. Call it while writing."""
+    """Rewrite some grades, by default all, and record the marks that moved. Call it while writing.
+
+    `with_released` also records a move that only the student sees.
+    """
     numbers = holders_of_grades(book) if students is None else _holders(list(students))
     ids = list(book.assignments if lessons is None else dict.fromkeys(lessons))
     moves = [move for batch in batches(numbers) if ids for move in _rewrite(book, batch, ids)]
-    moves = [move for move in moves if not move.released]
+    for_staff = [move for move in moves if not move.released]
+    known = {(each.student, each.what) for each in for_staff}
+    others = [each for each in moves if with_released and (each.student, each.what) not in known]
+    moves = for_staff + [replace(each, what=f"{each.what}, in the released marks that they see") for each in others]
     models.Change.objects.bulk_create(
         models.Change(klass_id=book.id, enrolment_id=each.student, what=each.what, cause=cause) for each in moves
     )

@@ -20,7 +20,7 @@ def record_hand_in(
     is_late: bool,
 ) -> int:
     """Store an attempt, and return its number. `saved` are the student's other files, which it may import."""
-    (own, contents), (others, more) = attempt_files.listed(list(files)), attempt_files.listed(list(saved))
+    (own, contents), (others, more) = (attempt_files.listed(list(each), book.course) for each in (files, saved))
     with book.writing():
         blobs.store(contents | more)
         attempt = models.Attempt.objects.create(

@@ -184,13 +184,13 @@ class Question:
             present = own if student else shared
             if present and all(getattr(present, name) == value for name, value in values.items()):
                 return False
+            is_relative = (verdict.items or verdict.from_full) and digest != answer_digest("")
+            if is_relative and verdict.from_full != self.starts_from_full():
+                raise Overtaken("Where this question's marks start has changed since you saw it. Look again.")
             if seen is not None and seen != (str(shown.pk) if (shown := own or shared) else ""):
                 raise Overtaken(
                     f"{(shown and shown.author) or 'Someone'} has marked this answer since you saw it. Look again."
                 )
-            is_relative = (verdict.items or verdict.from_full) and digest != answer_digest("")
-            if is_relative and verdict.from_full != self.starts_from_full():
-                raise Overtaken("Where this question's marks start has changed since you saw it. Look again.")
             self._keep_items(verdict.items)
             models.AnswerMark.objects.create(
                 **self._where, digest=digest, enrolment_id=student, author=author, **values

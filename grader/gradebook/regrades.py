@@ -37,10 +37,12 @@ def request_regrade(book: Gradebook, student: int, lesson: Lesson, item: str, te
             raise UserError(f"You have asked about {item} already, and that still waits for its answer.")
         if len(earlier) >= MAX_REQUESTS:
             raise UserError(f"You have asked about {item} {MAX_REQUESTS} times. Speak to your instructor.")
+        answer = mark.answered.get(item)
+        attempt = answer.counted.attempt if answer else mark.counted.chosen.hand_in.attempt if mark.counted else None
         request = models.RegradeRequest.objects.create(
             enrolment_id=student,
             assignment=book.assignments[lesson.id],
-            attempt_id=mark.counted.chosen.hand_in.attempt if mark.counted else None,
+            attempt_id=attempt,
             item=item,
             score=earned[item],
             text=said,

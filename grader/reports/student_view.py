@@ -168,11 +168,13 @@ def _answers(mark: Mark) -> Iterator[AnswerView]:
             note = f"This earlier answer counts{why}."
         else:
             note = f"This answer was late: {answer.late.percent:g}% off." if answer.late.percent else ""
+        items = [(item.text, item.points) for item in answer.items]
+        extra = answer.marked.points * answer.question.points / answer.marked.out_of if answer.marked else 0
         yield AnswerView(
             *(answer.question.ask, answer.text, answer.score, answer.question.points),
             answer.marked.comment if answer.marked else "",
             answer.question.id,
-            [(item.text, item.points) for item in answer.items],
+            items + ([("Besides the rubric", extra)] if items and extra else []),
             (old.text, old.score or 0.0) if old and old is not answer else None,
             note,
         )

@@ -39,7 +39,8 @@ ACTIONS: dict[Kind, Action] = {
     ),
     "bonus": Action(
         "Add bonus",
-        "This adds points after any late penalty. A second bonus with the same reason replaces the first.",
+        "This adds points after any late penalty. A second bonus with the same reason, for the same people, replaces "
+        "the first. A student gets only the largest of those that share a reason.",
         "It goes to everyone who has work on the lesson, now or later.",
     ),
     "excuse": Action(

@@ -7,6 +7,8 @@ from grader.course import Lesson
 from grader.errors import UserError
 from grader.gradebook.facts import Facts
 from grader.gradebook.rules.lateness import Lateness, lateness_at
+from grader.gradebook.rules.policy import Policy
+from grader.gradebook.rules.records import Decision
 from grader.server.access import Refused
 from grader.server.site import Visit
 
@@ -18,6 +20,7 @@ class Dates(NamedTuple):
 
     due: datetime | None
     closes: datetime | None
+    is_excused: bool = False
 
 
 def lessons_for(here: Visit) -> list[Lesson]:
@@ -39,8 +42,13 @@ def dates_for(here: Visit, lessons: list[Lesson]) -> dict[str, Dates]:
     """Return the member's own dates for each lesson, by its id."""
     student, policies = here.member.student_number, {each.id: here.book.policy(each.id) for each in lessons}
     facts = Facts(here.book, [student], policies)
-    decisions = {id: facts.decisions(student, id) for id in policies}
-    return {id: Dates(policy.deadline(decisions[id]), policy.closing(decisions[id])) for id, policy in policies.items()}
+    return {id: _dates(policy, facts.decisions(student, id)) for id, policy in policies.items()}
+
+
+def _dates(policy: Policy, decisions: list[Decision]) -> Dates:
+    settled = [each.kind for each in decisions if each.kind in ("excuse", "override")]
+    is_excused = settled[-1:] == ["excuse"]
+    return Dates(None if is_excused else policy.deadline(decisions), policy.closing(decisions), is_excused)
 
 
 class Terms(NamedTuple):
@@ -55,7 +63,7 @@ class Terms(NamedTuple):
 def terms_for(here: Visit, lesson: Lesson, at: datetime) -> Terms:
     """Work out a hand-in's cost with the same rule that grading will use."""
     policy = here.book.policy(lesson.id)
-    dates = dates_for(here, [lesson])[lesson.id] if policy.due or policy.closes else Dates(None, None)
+    dates = dates_for(here, [lesson])[lesson.id]
     late, changes = Lateness(), [dates.closes]
     if dates.due and policy.due:
         late = lateness_at(policy, dates.due, at)

@@ -55,7 +55,7 @@ def _taught_by(person: int) -> set[str]:
 def share_sign_ins(book: Gradebook, places: Sequence[Enrolment], by: Person | None) -> list[Enrolment]:
     """Give those with no sign-in the one that they have in another class, and return them.
 
-    The id must be the same, the names must not disagree, and a student must not become staff or the other way round.
+    The id must be the same, and so must the name or address. A student must not become staff, or the other way round.
     `by` must teach the other class too, unless it is None, which is the server's operator. Whoever made the links
     that opened the sign-in must teach this one.
     """
@@ -85,6 +85,19 @@ def _may_be_one_person(place: Enrolment, other: Enrolment, is_vouched: bool) -> 
         return False
     if place.name and other.name:
         return name_key(place.name) == name_key(other.name) or (is_vouched and names_agree(place.name, other.name))
+    if place.email and other.email:
+        return bool(place.email.casefold() == other.email.casefold())
+    return is_vouched  # An id alone may be a slip in a roster.
+
+
+def end_if_mistaken(book: Gradebook, place: Enrolment, old_id: str) -> bool:
+    """After a correction, end a sign-in that a place shares only because it had somebody else's details."""
+    place.refresh_from_db()
+    twins = Enrolment.objects.filter(person=place.person_id, username=old_id).exclude(id=place.pk)
+    has_same_id = place.username == old_id
+    if place.person_id is None or all(_may_be_one_person(place, each, is_vouched=has_same_id) for each in twins):
+        return False
+    end_sign_in(book, place)
     return True
 
 

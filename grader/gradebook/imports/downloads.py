@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from django.db.models import F
+
 from grader.gradebook import attempt_files, blobs, grade_cache, models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList, Student
 from grader.gradebook.database import batches
 from grader.gradebook.enrolments import ask_for_review, update_enrolments
-from grader.gradebook.imports.enrolling import enrol
+from grader.gradebook.imports.enrolling import enrol, restore_joinings
 from grader.gradebook.imports.matching import Match, match_authors
 from grader.intake.groups import with_members
 from grader.intake.records import ROSTER, Account, Attempt, Download
@@ -82,19 +84,49 @@ def plan_download(book: Gradebook, download: Download, lessons: Sequence[str], r
     everyone, planned = ClassList(book), dict[str, PlannedAttempt]()
     for as_sent, attempt in zip(download.attempts, with_members(download.attempts, everyone.roster()), strict=True):
         when = attempt.stamp and attempt.stamp.written, attempt.sequence, attempt.marked_late
-        senders, files = sorted(author.id for author in as_sent.authors), attempt_files.listed(attempt.files)[0]
+        senders = sorted(author.id for author in as_sent.authors)
+        files, _ = attempt_files.listed(attempt.files, book.course)
         fingerprint = digest(attempt.system, senders, when, files)
         planned.setdefault(fingerprint, PlannedAttempt(attempt, fingerprint))
     _find_stored(book, planned)
     attempts = list(planned.values())
+    while reverted := _reverted(book, download, attempts):
+        _find_stored(book, reverted)
     to_match = [each for each in attempts if not _keeps_its_members(each, regroup)]
     authors = {_author_key(author): author for each in to_match for author in each.attempt.authors}
     matches = dict(zip(authors, match_authors(everyone, list(authors.values()), lessons), strict=True))
+    restore_joinings(book, everyone, list(matches.values()))
     for each in to_match:
         each.authors = list(dict.fromkeys(matches[_author_key(author)] for author in each.attempt.authors))
         if each.present and len(each.authors) == 1 and not each.attempt.group:
             _keep_its_author(each, everyone)
     return DownloadPlan(download, list(lessons), everyone, attempts)
+
+
+def _reverted(book: Gradebook, download: Download, attempts: list[PlannedAttempt]) -> dict[str, PlannedAttempt]:
+    """Give a fingerprint of its own to undated work that is back to what it was before, as after `git revert`.
+
+    That is so if an older copy of a download of this name brought something else since.
+    """
+    undated = {x.number: x for x in attempts if x.present and not (x.attempt.stamp or x.attempt.sequence)}
+    brought = models.Submission.objects.filter(
+        withdrawn=False, attempt__klass=book.id, sources__name=download.name, sources__undone=None
+    )
+    columns = "enrolment", "assignment", "attempt", "attempt__fingerprint", "attempt__saved"
+    history = defaultdict(list)
+    for *cell, number, fingerprint, saved in (
+        brought.order_by("attempt__arrival").values_list(*columns) if undated else ()
+    ):
+        history[tuple(cell)].append((number, fingerprint, saved))
+    found = {}
+    for number, each in undated.items():
+        own = history[each.present[0].enrolment_id, each.present[0].assignment_id]
+        numbers = [row[0] for row in own]
+        later = [row for row in own[numbers.index(number) :] if row[0] != number] if number in numbers else []
+        if later and later[0][2] < download.saved:
+            each.fingerprint, each.number, each.stored = digest(each.fingerprint, later[0][1]), None, []
+            found[each.fingerprint] = each
+    return found
 
 
 def _keep_its_author(planned: PlannedAttempt, everyone: ClassList) -> None:
@@ -129,8 +161,7 @@ def _find_stored(book: Gradebook, planned: dict[str, PlannedAttempt]) -> None:
 def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.Import | None:
     """Apply a plan that was made while writing. The result is None if this download was taken in before."""
     download, known = plan.download, [each.number for each in plan.attempts if each.number]
-    for batch in batches(known, 900):
-        models.Attempt.objects.filter(id__in=batch, saved__lt=download.saved).update(saved=download.saved)
+    _note_newer_copies(book, download, known)
     # Part of an earlier download is recorded too, so that its work still counts if the earlier one is undone.
     if not plan.attempts or (not _has_news(book, plan) and earlier_import(book, plan)):
         return None
@@ -155,6 +186,19 @@ def apply_download(book: Gradebook, plan: DownloadPlan, author: str) -> models.I
     grade_cache.refresh(book, newcomers, cause=cause)
     grade_cache.refresh(book, recorder.changed - newcomers, recorder.lessons, cause)
     return source
+
+
+def _note_newer_copies(book: Gradebook, download: Download, attempts: list[int]) -> None:
+    """The files' dates can put the order of a student's attempts in doubt, which is a flag."""
+    doubted = set[int]()
+    for batch in batches(attempts, 900):
+        older = models.Attempt.objects.filter(id__in=batch, saved__lt=download.saved)
+        followed = models.Submission.objects.filter(
+            attempt__in=older, enrolment__submission__attempt__arrival__gt=F("attempt__arrival")
+        )
+        doubted |= set(followed.values_list("enrolment", flat=True))
+        older.update(saved=download.saved)
+    grade_cache.refresh(book, doubted, cause=f"the download {download.name}")
 
 
 def earlier_import(book: Gradebook, plan: DownloadPlan) -> models.Import | None:
@@ -211,7 +255,7 @@ class _Recorder:
 
     def _create(self, planned: PlannedAttempt) -> int:
         attempt, download = planned.attempt, self._plan.download
-        files, contents = attempt_files.listed(attempt.files)
+        files, contents = attempt_files.listed(attempt.files, self._book.course)
         blobs.store(contents)
         stamp = attempt.stamp
         row = models.Attempt.objects.create(

@@ -6,6 +6,7 @@ from grader.gradebook import models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.class_list import ClassList
 from grader.gradebook.database import batches
+from grader.gradebook.enrolments import joinings
 from grader.gradebook.imports.matching import Match
 from grader.gradebook.models import Enrolment
 from grader.intake.records import MOODLE, ROSTER
@@ -56,21 +57,30 @@ def _joining(match: Match) -> str:
     return f"also has the work of {known_as} ({how})"
 
 
+def _earlier_enrolments(book: Gradebook, newcomers: Sequence[Match]) -> dict[Match, tuple[int, str]]:
+    """Return the number and id that each newcomer had before their import was undone."""
+    removed = models.Account.objects.filter(enrolment__klass=book.id, enrolment__status=Enrolment.REMOVED)
+    columns = "system", "key", "name", "enrolment", "enrolment__username"
+    earlier = {row[:3]: row[3:] for row in removed.order_by("id").values_list(*columns)}
+    keys = {each: (each.account.system, each.account.id, each.account.name) for each in newcomers}
+    return {each: earlier[key] for each, key in keys.items() if key in earlier and (key[0] != MOODLE or key[2])}
+
+
+def restore_joinings(book: Gradebook, everyone: ClassList, matches: Sequence[Match]) -> None:
+    """Someone whose import was undone is no newcomer if staff had joined them to a student who is still here."""
+    if (joined := joinings(book)) and (newcomers := [each for each in matches if not each.student]):
+        for each, (number, username) in _earlier_enrolments(book, newcomers).items():
+            if username not in everyone.usernames and (holder := everyone.holders.get(joined.get(number, 0))):
+                each.student, each.enrolment = holder, number
+
+
 def _return_or_create(book: Gradebook, everyone: ClassList, newcomers: Sequence[Match]) -> dict[Match, int]:
     """Someone whose import was undone gets their old enrolment back, with whatever had been decided about them."""
     if not newcomers:
         return {}
-    removed = models.Account.objects.filter(enrolment__klass=book.id, enrolment__status=Enrolment.REMOVED).order_by(
-        "id"
-    )
-    earlier = {
-        row[:3]: row[3:] for row in removed.values_list("system", "key", "name", "enrolment", "enrolment__username")
-    }
     found, usernames = {}, {}
-    for each in newcomers:
-        number, username = earlier.get((each.account.system, each.account.id, each.account.name), (None, ""))
-        is_blind = each.account.system == MOODLE and not each.account.name
-        if number and username not in everyone.usernames and not is_blind:
+    for each, (number, username) in _earlier_enrolments(book, newcomers).items():
+        if username not in everyone.usernames:
             everyone.usernames.add(username)
             found[each] = number
     for each in newcomers:

@@ -8,6 +8,7 @@ from grader.gradebook import grade_cache, models
 from grader.gradebook.book import Gradebook
 from grader.gradebook.database import batches
 from grader.gradebook.enrolments import ask_for_review, update_enrolments
+from grader.wording import counted
 
 
 def undo_import(book: Gradebook, number: int, author: str) -> str:
@@ -26,10 +27,11 @@ def undo_import(book: Gradebook, number: int, author: str) -> str:
         cause, students = f"{source.name} was undone", {each.enrolment_id for each in changed}
         update_enrolments(book, {*listed, *decided, *students}, cause)
         ask_for_review(students)
-        grade_cache.refresh(book, students, {book.lesson_ids[each.assignment_id] for each in changed}, cause)
+        lessons = {book.lesson_ids[each.assignment_id] for each in changed}
+        grade_cache.refresh(book, students, lessons, cause, with_released=True)
         _stop_counting(book, source)
         attempts = len({each.attempt_id for each in changed if each.withdrawn})
-        said = f"{source.name} is undone. The class had {size} students, and has {book.students().count()}."
+        said = f"{source.name} is undone. The class had {counted(size, 'student')}, and has {book.students().count()}."
     return f"{said} Attempts that no longer count: {attempts}." if source.kind == models.Import.DOWNLOAD else said
 
 

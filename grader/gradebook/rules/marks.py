@@ -17,6 +17,9 @@ from grader.results import LessonResult
 
 AFTER_THE_RELEASE = "Their work came after the release. Release the newer hand-ins."
 _NEW_WORK = "New work came after the mark was set by hand, and that mark still stands. Accept, undo or replace it."
+_WORK_GONE = (
+    "The work that this mark was set for no longer counts, and the mark still stands. Accept, undo or replace it."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Mark:
 
     @property
     def bonuses(self) -> list[Decision]:
-        """The bonuses that it gets. Two with the same reason are one, and an override replaces those before it."""
+        """The bonuses that it gets. Each reason counts once, and an override replaces those before it."""
         found: dict[tuple[str | None, str], Decision] = {}
         for each in self.decisions:
             if each.kind == "override":
@@ -87,7 +90,8 @@ class Mark:
             elif each.kind == "bonus":
                 found[each.section, each.reason.casefold()] = each
         earned = (each for each in found.values() if each.section is None or self.has_work or self.result.overridden)
-        return list(earned) if found and self.result.has_mark else []
+        largest = {each.reason.casefold(): each for each in sorted(earned, key=lambda each: each.points or 0)}
+        return sorted(largest.values(), key=lambda each: each.number) if found and self.result.has_mark else []
 
 
 def mark_of(rules: LessonRules, facts: StudentFacts) -> Mark:
@@ -202,7 +206,9 @@ def _apply_override(decision: Decision, mark: Mark) -> None:
     result.awaiting = []
     if _is_about_this_work(decision, mark):
         result.flags = []
-    elif not result.excused and _NEW_WORK not in result.flags:
-        result.flags.append(_NEW_WORK)
+    elif not (result.excused or {_NEW_WORK, _WORK_GONE} & set(result.flags)):
+        attempts = mark.counted.candidates if mark.counted else []
+        is_gone = decision.through and all(each.hand_in.submission < decision.through for each in attempts)
+        result.flags.append(_WORK_GONE if is_gone or not attempts else _NEW_WORK)
     if (decision.points or 0) > (decision.out_of or float("inf")):  # The first release did not check the range.
         result.flags.append("The mark that was set is above the maximum, so it was cut down. Accept or replace it.")

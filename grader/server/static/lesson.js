@@ -15,6 +15,10 @@ let isBusy = false, checked = null, receiptsShown = workspace.state.receipts, at
 const code = () => JSON.stringify([textsOf(files().filter((draft) => draft !== sheet)), workspace.state.others]);
 /** The files that are handed in whether or not anything imports them. */
 const ownWork = () => JSON.stringify(textsOf(files().filter(({ name }) => workspace.folder || workspace.own.includes(name))));
+/** The other lessons' files that this one's code may import. */
+const importedLessons = () =>
+  workspace.reserved.filter((name) => /^\w+\.py$/.test(name) && !workspace.own.includes(name))
+    .filter((name) => files().some(({ text }) => new RegExp(`(import|from)\\b.*\\b${name.slice(0, -3)}\\b`).test(text)));
 /** The server adds the saved files that these import, or all the rest of a project. */
 const toSend = () => textsOf(files().filter((draft) => [main, sheet].includes(draft) || draft.state !== "saved"));
 
@@ -60,7 +64,7 @@ function noteIfStale() {
 
 const handIn = () =>
   alone("Handing in…", async () => {
-    const seen = JSON.stringify(textsOf(files()));
+    const seen = JSON.stringify(textsOf(files())), othersSeen = workspace.state.others;
     const listening = new AbortController();
     let wasReplaced = false;
     drafts.addEventListener("replaced", ({ detail }) => (wasReplaced ||= !isLab(detail)), { signal: listening.signal });
@@ -70,6 +74,10 @@ const handIn = () =>
     if (torn) return say(`NOT handed in. First choose which ${torn.name} to keep, above the editor.`, true);
     if (wasReplaced && seen !== JSON.stringify(textsOf(files()))) {
       return say("NOT handed in yet. Your work was changed in another tab or on another device, and the editor now shows that. Look it over, and press Hand in again.", true);
+    }
+    const borrowed = importedLessons();
+    if (borrowed.length && othersSeen !== workspace.state.others) {
+      return say(`NOT handed in yet. Your code imports ${borrowed.join(", ")}, and another lesson's file has just been changed elsewhere. Press Check, or press Hand in again.`, true);
     }
     const revisions = Object.fromEntries(files().map((draft) => [draft.name, draft.revision]));
     const sent = ownWork(), answer = await ask(`${workspace.lesson}/hand-in`, { files: toSend(), revisions });

@@ -1,7 +1,15 @@
-// Keeps a regrade request that has not been sent through a reload of its page, or a refusal.
+// Keeps what was typed in a form with `data-keep` until it has been received, through reloads and other forms' sending.
 
-const form = document.getElementById("regrade"), key = `attnlab regrade ${form.dataset.place}`, { item, text } = form.elements;
-if (document.querySelector(".notice.success")) sessionStorage.removeItem(key); // It has just been received.
-const unsent = JSON.parse(sessionStorage.getItem(key));
-if (unsent && !text.value) [item.value, text.value] = unsent;
-form.addEventListener("input", () => sessionStorage.setItem(key, JSON.stringify([item.value, text.value])));
+for (const form of document.querySelectorAll("form[data-keep]")) {
+  const key = `attnlab unsent ${form.dataset.keep}`;
+  const fields = [...form.querySelectorAll("textarea, select, input:not([type=hidden], [type=checkbox])")];
+  const keep = (wasSent) => sessionStorage.setItem(key, JSON.stringify({ values: fields.map(({ value }) => value), wasSent }));
+  const kept = JSON.parse(sessionStorage.getItem(key));
+  if (kept?.wasSent && document.querySelector(".notice.success")) sessionStorage.removeItem(key);
+  else if (kept) {
+    fields.forEach((field, position) => (field.value = kept.values[position] ?? field.value));
+    keep(false);
+  }
+  form.addEventListener("input", () => keep(false));
+  form.addEventListener("submit", () => keep(true));
+}

@@ -6,7 +6,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from grader.errors import UserError
 from grader.gradebook import adjustments
-from grader.gradebook.decision_text import Listed, decisions_about, decisions_numbered, describe
+from grader.gradebook.decision_text import Listed, decisions_about, decisions_numbered, describe, without_replaced
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import details_of
 from grader.gradebook.models import Adjustment, Enrolment
@@ -56,9 +56,9 @@ def for_one(request: HttpRequest, here: Visit, number: int, name: str, kind: str
         "lesson": lesson,
         "cell": details.grades.cells[lesson.id],
         "action": ACTIONS[allowed[0]],
-        "decisions": [
-            each for each in decisions_about(book, student) if lesson.id in each.lessons and each.is_in_force
-        ],
+        "decisions": without_replaced(
+            [each for each in decisions_about(book, student) if lesson.id in each.lessons and each.is_in_force]
+        ),
         "form": form,
         "leave_to": leave_to,
     }

@@ -62,7 +62,7 @@ class _DetailsForm(EditForm):
 
     def add_fields(self) -> None:
         self.fields["username"] = forms.CharField(
-            label="Id", max_length=200, help_text="Their work and sign-in stay theirs if you correct it."
+            label="Id", max_length=200, help_text="Their work stays theirs if you correct it."
         )
         self.fields["name"] = forms.CharField(label="Name", max_length=200, required=False)
         self.fields["email"] = forms.CharField(label="Email address", max_length=200, required=False)
@@ -193,6 +193,7 @@ def person(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
         with book.writing():
             if not (changes := details.changes()):
                 return NO_CHANGE
+            old_id = member.username
             if "username" in changes:
                 _decide(here, member, "rename", changes["username"])
             if changes.keys() & {"name", "email", "section"}:
@@ -201,6 +202,15 @@ def person(request: HttpRequest, here: Visit, number: int) -> HttpResponse:
                 people.change_details(book, member, details_now["name"], details_now["email"], sections)
             if "role" in changes:
                 book.enrolments().filter(id=member.pk).update(role=changes["role"])
+            if (
+                member != here.member
+                and changes.keys() & {"username", "name", "email"}
+                and sign_ins.end_if_mistaken(book, member, old_id)
+            ):
+                return (
+                    f"{member.display_name}'s details are saved. They shared a sign-in with {old_id} in another class, "
+                    "who now seems to be someone else. So they are signed out of this class, and need a new link."
+                )
         return f"{member.display_name}'s details are saved."
 
     def join() -> str:

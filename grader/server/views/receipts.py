@@ -60,7 +60,7 @@ def upload(request: HttpRequest, here: Visit, name: str) -> HttpResponse:
     if not files:
         raise UserError("No file was chosen, so nothing was handed in.")
     receipt, (changed, left_out) = work.hand_in_upload(here, lesson, files, at)
-    opened = f"Its {', '.join(changed)} is now in the editor, and what was there is among the earlier versions."
+    opened = f"The editor now has its {', '.join(changed)}, and what was there is among the earlier versions."
     effect = opened if changed else "Your files in the editor are as they were."
     if left_out:
         effect += f" The editor cannot hold {', '.join(left_out)}, so check and hand in this work only by uploading it."

@@ -32,6 +32,7 @@ class Card:
     opens: datetime | None
     due: datetime | None
     has_closed: bool
+    is_excused: bool
     progress: Progress | None  # their latest check, if their files are still those that it was of
     is_begun: bool
     handed_in: Listed | None  # the latest that may hold work
@@ -46,7 +47,7 @@ class Card:
 
     @property
     def is_decided(self) -> bool:
-        return self.mark is not None and (self.mark.excused or self.mark.overridden)
+        return self.is_excused or (self.mark is not None and self.mark.overridden)
 
     @property
     def passes(self) -> bool:
@@ -72,7 +73,7 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
     files = PresentFiles(here, listed)
     cards = []
     for id, lesson in book.lessons.items():
-        opens, (due, closes) = None if book.assignments[id].hidden else book.policy(id).opens, dates[id]
+        opens, (due, closes, is_excused) = None if book.assignments[id].hidden else book.policy(id).opens, dates[id]
         is_open, has_closed = member.is_staff or book.is_open(id), closes is not None and closes < now
         own = [each for each in listed if each.lesson == id]
         checked, handed_in = progress.get(id), next((each for each in own if not each.is_empty), None)
@@ -80,7 +81,7 @@ def lessons(request: HttpRequest, here: Visit) -> HttpResponse:
         has_newer_work = files.differ_from(handed_in, lesson) or files.borrow_newer_work(handed_in, checked)
         checked = checked if checked and files.are_those_of(checked) else None
         work = checked, is_begun, handed_in, bool(own) and own[0].is_empty, marks.get(id), has_newer_work
-        cards.append(Card(lesson, is_open, opens, due, has_closed, *work))
+        cards.append(Card(lesson, is_open, opens, due, has_closed, is_excused, *work))
     to_do = (card for card in cards if card.is_to_do)
     upcoming = min(to_do, key=lambda card: card.lesson.optional and not card.is_begun, default=None)
     return render(request, "lessons.html", {"cards": cards, "next": upcoming, "introduction": introduction(here)})

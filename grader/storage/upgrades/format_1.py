@@ -145,7 +145,7 @@ class _Writer:
                 self._nothing.add(digest(work.source, work.helpers, []))
 
     def _add_attempt(self, number: int, system: str, handed: _Handed, files: list[File]) -> None:
-        listing, contents = listed(files)
+        listing, contents = listed(files, self._course)
         for name in set(contents) - self._blobs:
             self._add("blob", name, compress(contents[name]))
         self._blobs.update(contents)
