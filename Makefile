@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/runnable
 	$(BIN)/attnlab demo
 
+# Where Python is told to write no bytecode, each process that a test starts would compile the package again.
 test: system-packages .venv/installed
+	$(BIN)/python -m compileall -q -j0 grader
 	$(MAKE) -j2 lint verify
 	$(BIN)/pytest tests -n auto --dist loadfile -ra
 

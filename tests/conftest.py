@@ -101,7 +101,7 @@ def visit(browser, server):
 
 
 @pytest.fixture
-def cli(judge, tmp_path, monkeypatch):
+def cli(judge, empty_gradebook, tmp_path, monkeypatch):
     """Runs the command in this process and in tmp_path, with the session's warm judge in place of new workers."""
 
     def with_warm_judge(settings, jobs, workers):
@@ -113,6 +113,8 @@ def cli(judge, tmp_path, monkeypatch):
         return result.stdout if "--json" in arguments else result.output
 
     monkeypatch.setattr(grading, "grade_class", with_warm_judge)
+    # Making the tables takes longer than most of these tests.
+    monkeypatch.setattr(opening, "create_file", lambda location: shutil.copy(empty_gradebook, location.file))
     monkeypatch.chdir(tmp_path)
     return run
 
@@ -132,9 +134,7 @@ def empty_gradebook(tmp_path_factory):
 
 
 @pytest.fixture
-def term(cli, empty_gradebook, monkeypatch):
-    # Making the tables takes as long as most of these tests.
-    monkeypatch.setattr(opening, "create_file", lambda location: shutil.copy(empty_gradebook, location.file))
+def term(cli):
     return Term(cli)
 
 

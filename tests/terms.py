@@ -69,8 +69,8 @@ class Term:
         lesson = [] if "--lesson" in options else ["--lesson", "5.3"]
         return self.cli("grade", "d.zip", "--course", "course", *lesson, *options, exits=exits)
 
-    def adjust(self, *arguments, exits=0):
-        return self.cli("adjust", *arguments, "--reason", "a sample", exits=exits)
+    def adjust(self, *arguments, reason="a sample", exits=0):
+        return self.cli("adjust", *arguments, "--reason", reason, exits=exits)
 
     def upload(self, lms="canvas", export=None, *options):
         """What it said, and each row's first key with its mark."""

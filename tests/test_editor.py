@@ -167,7 +167,8 @@ def test_restoring_while_offline_keeps_what_was_there(lesson):
     expect(page.locator("#history pre")).to_contain_text("unsent_line")
     page.context.set_offline(False)
     page.reload()
-    assert ("saved_line = 1\n    unsent_line = 2" in versions(page), "saved_line" in code(page)) == (True, False)
+    until(lambda: "saved_line" not in code(page))
+    assert "saved_line = 1\n    unsent_line = 2" in versions(page)
 
 
 @pytest.mark.parametrize("choice", ["Keep mine", "Take the other"], ids=["mine", "other"])

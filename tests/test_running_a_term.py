@@ -60,7 +60,7 @@ def test_a_time_for_the_class_is_only_for_work_that_has_none(term):
 
 def test_a_bonus_passes_the_maximum_only_if_it_says_so_and_is_given_once(sections):
     for _ in range(2):
-        sections.adjust("--all", "--bonus", "0.75")
+        sections.adjust("--all", "--bonus", "0.75", reason="another sample")
     sections.adjust("a", "--bonus", "+2")
     sections.adjust("b", "--bonus", "2", "--above-maximum")
     assert sections.marks() == {"a": "5", "b": "6.75", "c": "4.75"}

@@ -11,7 +11,9 @@ def prepared(folder, **programs):
     """Runs the script on a system that has only these programs, each a line of shell."""
     for name in ("bash", "env"):
         (folder / name).symlink_to(shutil.which(name))
-    for name, line in ({"initdb": "", "ldconfig": "echo libc.so.6", "id": "echo 1000"} | programs).items():
+    for name, line in (
+        {"initdb": "", "firefox": "", "ldconfig": "echo libc.so.6", "id": "echo 1000"} | programs
+    ).items():
         (folder / name).write_text(f"#!/bin/sh\n{line}\n")
         (folder / name).chmod(0o755)
     run = subprocess.run([ROOT / ".ci" / "system-packages"], env={"PATH": folder}, capture_output=True, text=True)

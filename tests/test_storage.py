@@ -64,7 +64,7 @@ def test_the_files_are_kept_as_they_were_handed_in(term):
         "'; DROP TABLE gradebook_class; --",
         [{FILE: WRONG.encode("utf-16")}, {FILE: RIGHT.encode(), "a.pdf": b"%"}],
     )
-    for files in (*handed, *handed):
+    for files in (handed[0], *handed, handed[1]):
         term.grade({f"{name}/{file}": data for file, data in files.items()})
     with connect(Location(Path("results"))):
         kept = attempt_files.files_of(list(models.Attempt.objects.values_list("id", flat=True)))

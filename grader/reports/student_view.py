@@ -57,6 +57,7 @@ class LessonView(Struct, frozen=True):
     comments: list[Remark]
     requests: list[RequestView]
     has_self_check: bool
+    is_project: bool
 
 
 class StudentView(Struct, frozen=True):
@@ -137,6 +138,7 @@ def _lesson(lesson: Lesson, student: StudentDetails, table: GradeTable) -> Lesso
         ],
         [RequestView(each.item, each.text, each.reply) for each in student.requests[lesson.id]],
         any(part.failures for part in parts) and table.book.written.has_self_check(lesson),
+        lesson.is_project,
     )
 
 

@@ -103,5 +103,4 @@ addEventListener("keydown", (event) => {
   save();
 });
 showSaving();
-save();
-syncWhenTermsChange(workspace.state.changes_in);
+sync(); // The page before this one may have finished a save while this one was on its way.
