@@ -12,7 +12,7 @@ import pytest
 from helpers import attnlab, write_files, zipped
 from on_pages import PHONE, assert_accessible, code, press, saved, sign_in, unfold, write
 from playwright.sync_api import expect
-from serving import Server, secret_in
+from serving import Server, secret_in, until
 
 RIGHT = "def double(n):\n    return 2 * n\n"
 QUIZ = """```questions
