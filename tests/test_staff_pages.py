@@ -28,10 +28,12 @@ class Class:
     """A copy of the server's first class, with a teacher of its own, since each person's requests are limited."""
 
     def __init__(self, server):
-        self.server, id = server, f"class-{next(_NUMBERS)}"
-        self.teacher = server.join(f"teacher-of-{id}", role="instructor")
+        self.server, self.teacher, self.home = server, server.instructor, "/c/attention"
+        id = f"class-{next(_NUMBERS)}"
+        self.teacher = self.join(f"copier-of-{id}", role="instructor")  # The copy keeps the first class's staff.
         self.home = self.teacher.send_form("/c/attention/staff/copy", id=id, title="Sample").url.path.rstrip("/")
         assert self.home == f"/c/{id}"
+        self.teacher = self.join(f"teacher-of-{id}", role="instructor")
 
     def open(self, page):
         return self.teacher.open(f"{self.home}/staff/{page}")
