@@ -11,6 +11,7 @@ from helpers import attnlab, python, write_files, zipped
 from sample_repository import ANSWERS, SOLVED, TOGETHER, VECTORS, WORDS, imported
 
 from grader.course import Course
+from grader.course.giveaways import giveaways
 from grader.judging.judge import Judge, Settings
 from grader.source.choosing import read_work
 from grader.source.files import from_texts, list_folder
@@ -295,3 +296,29 @@ def test_a_stray_copy_of_an_answer_is_held_back_by_the_import_and_refused_later(
         assert (run.returncode > 0, "project/old.py gives away" in run.stdout + run.stderr) == (True, True)
     (folder / "course.toml").write_text('provides = ["project/old.py"]\n' + (folder / "course.toml").read_text())
     assert attnlab("release", tmp_path / "edition", "--course", folder).returncode == 0
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (reading("open('logs/trace.txt', 'a').write('1')") | {"logs/.gitkeep": ""}, "was hidden or empty"),
+        ({IN_VECTORS: VECTORS + "from grader import ONE\n", "grader.py": "ONE = 1"}, "may import grader.py"),
+    ],
+)
+def test_marks_that_may_be_lost_to_an_empty_folder_or_a_modules_name_are_flagged(grade, mode, files, words):
+    assert words in " ".join(grade(mode, SOLVED | files).flags)
+
+
+def test_work_in_a_copy_within_an_untouched_repository_is_flagged(grade, judges):
+    starter = judges["isolated"].suite.course.exercises / "project"
+    files = SOLVED | {name: (starter / name).read_text() for name in ANSWERS}
+    result = grade("isolated", files | {f"backup/{name}": SOLVED[name] for name in ANSWERS})
+    assert (result.score, "clone/backup/ was graded, because" in result.flags[0]) == (6, True)
+
+
+@pytest.mark.parametrize("margin", ["+", "- ", "> ", "# ", "12: ", ">>> "])
+def test_a_copy_is_a_giveaway_whatever_stands_before_its_lines(margin):
+    copy = "".join(margin + line for line in VECTORS.splitlines(True))
+    handout = {"notes.txt": copy.encode(), "all.bundle": b"# v2 git bundle\n", "README": b"# Vectors, and their norms"}
+    assert giveaways(handout, {"a.py": VECTORS.encode()}) == {"notes.txt": "a.py", "all.bundle": "a.py"}

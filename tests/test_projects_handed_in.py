@@ -7,7 +7,7 @@ import sys
 import zipfile
 
 import pytest
-from helpers import attnlab, write_files
+from helpers import attnlab, write_files, zipped
 from on_pages import assert_accessible, code, press, saved, write
 from playwright.sync_api import expect
 from sample_repository import ANSWERS, SOLVED, VECTORS, WORDS, imported
@@ -93,11 +93,24 @@ def test_a_clone_hands_in_its_tracked_files_with_the_commits_id(server, tmp_path
     assert (entry["score"], "with later changes" in entry["notes"][0]) == (6, True)
 
 
+def test_a_hand_in_from_the_editor_keeps_the_files_that_it_cannot_show(server):
+    dee = server.join("dee")
+    words = f"# coding: latin-1\n# Zoë\nassert open('weights.bin', 'rb').read()\n{WORDS}".encode("latin-1")
+    files = SOLVED | {"src/shapes/words.py": words, "weights.bin": b"\0\xff"}
+    dee.send_form("/lessons/project/upload", files={"files": ("work.zip", zipped(files))})
+    for score, text in (4, WRONG["src/shapes/vectors.py"]), (6, VECTORS):
+        dee.ask("/lessons/project/hand-in", files={"project/src/shapes/vectors.py": text}).raise_for_status()
+        assert server.graded("dee", "project")["score"] == score
+
+
 def test_nothing_in_a_clone_is_evidence_of_time(course, tmp_path):
     committed(tmp_path / "class/ann", SOLVED | {"project/timestamp.txt": "2001-01-01 00:00:00 UTC"})
     committed(tmp_path / "class/bo", SOLVED | WRONG)
+    own_tests = {"src/shapes/words.py": "from .tests.own import count", "src/shapes/tests/own.py": WORDS}
+    committed(tmp_path / "class/cy", SOLVED | own_tests)
     run = attnlab("grade", "class", "--course", course, "--json", cwd=tmp_path)
-    students = json.loads(run.stdout)["students"]
+    *students, flagged = json.loads(run.stdout)["students"]
+    assert "may need src/shapes/tests/own.py" in " ".join(flagged["flags"])
     assert [(each["id"], each["lessons"]["project"]["score"]) for each in students] == [("ann", 6), ("bo", 4)]
     assert "2001-01-01" not in run.stdout
 

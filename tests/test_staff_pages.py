@@ -463,3 +463,24 @@ def test_a_download_sent_again_adds_nobody_who_had_been_joined_to_a_student(klas
     assert "Added to the class (0)" in klass.preview("download", zipped(files)).page.text
     klass.download(files)
     assert klass.grid() == {"ann": ["5", "5"]}
+
+
+@pytest.mark.parametrize("is_sent_again", [False, True])
+def test_a_corrected_canvas_id_leads_to_the_student_who_has_it_now(klass, is_sent_again):
+    header = "Student,ID,SIS User ID,SIS Login ID,Section\n"
+    klass.roster(f'{header}"Sample, Mia",301,,,A\n')
+    klass.open(f"people/{klass.number('301')}").press("Save", username="310")
+    klass.add("301", name="Otto Example")
+    if is_sent_again:
+        klass.roster(f'{header}"Sample, Mia",310,,,A\n"Example, Otto",301,,,A\n')
+    klass.download({f"exampleotto_301_8001_{FILE}": RIGHT})
+    assert {id: "5" in cells for id, cells in klass.grid().items()} == {"301": True, "310": False}
+
+
+def test_a_form_is_not_saved_once_the_lessons_terms_have_changed(klass):
+    klass.hand_in(klass.join("ann"))
+    klass.first_page()
+    stale = klass.open(f"students/{klass.number('ann')}/lessons/L5.3/override")
+    klass.set_due()
+    sent = stale.press(stale.page.select_one("form.fields button").text, reason="A sample.", points=1)
+    assert "points or times have changed" in notices(sent)

@@ -115,3 +115,16 @@ def test_an_answer_is_shown_as_markdown_with_maths():
     shown = as_html(r"It **grows** as $\sqrt{d_k}$, or \(a < b\):" + "\n\n$$\nq k^T\n$$")
     assert "<strong>grows</strong>" in shown and "<msqrt>" in shown and "<mo>&lt;</mo>" in shown
     assert '<math display="block">' in shown
+
+
+def test_a_later_picture_takes_nothing_from_a_typed_answer(asked):
+    asked.grade({blackboard("a", 2): RIGHT, blackboard("a", 2, "plot.png"): b"PNG"})
+    asked.cli("export", "answers")
+    sheet = Path("results/answers.csv")
+    header, *answers = csv.reader(sheet.read_text(encoding="utf-8-sig").splitlines())
+    with sheet.open("w", newline="") as file:
+        marked = [[*row[:5], 2 * ("own job" in row[4]), *row[6:]] for row in answers]
+        csv.writer(file).writerows([header, *marked])
+    asked.cli("mark", "--from", sheet)
+    lesson = asked.students()["a"]["lessons"]["L5.3"]
+    assert (lesson["score"], lesson["awaiting"]) == (7, [])

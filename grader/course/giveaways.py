@@ -1,6 +1,7 @@
 """Finds the files in a project's handout that are copies of its answers or hidden tests, such as a backup."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,16 +16,20 @@ _TELLING = 12  # characters in a line, without spaces
 _FEWEST_LINES = 2
 # The share of a file's secret lines that makes a copy. Hidden tests often repeat much of the public ones.
 _OF_AN_ANSWER, _OF_A_TEST = 0.5, 0.9
+_MARGIN = re.compile(r"^[-+>#|:.*\d]+")  # what a diff, a quotation, a comment or a listing puts before a line
+_GIT_HISTORY = re.compile(rb"# v\d git bundle\n|PACK\0\0\0[\2\3]")  # It may hold anything, and is not opened.
 
 
 def giveaways(handout: Files, private: Files) -> dict[str, str]:
     """Return each such file of the handout, with the private file that it gives away."""
-    secret = {x: _lines(x, data) - _lines(x, handout.get(x, b"")) for x, data in private.items() if x.endswith(".py")}
+    code = {x: re.sub(rb"(?m)^[ \t]*#.*", b"", data) for x, data in private.items() if x.endswith(".py")}
+    secret = {x: _lines(x, data) - _lines(x, handout.get(x, b"")) for x, data in code.items()}
     holders = defaultdict(list)
     for name, lines in secret.items():
         for line in lines:
             holders[line].append(name)
-    return {
+    histories = {name: min(code) for name, data in handout.items() if code and _GIT_HISTORY.match(data)}
+    return histories | {
         name: original
         for name, data in handout.items()
         for original, shared in Counter(x for line in _lines(name, data) for x in holders.get(line, ())).items()
@@ -52,5 +57,6 @@ def _lines(name: str, data: bytes) -> set[str]:
     if name.endswith(".ipynb"):
         with suppress(ValueError, KeyError, TypeError):
             text = "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"])
-    lines = ("".join(line.partition("  #")[0].split()).replace("'", '"') for line in text.splitlines())
-    return {line for line in lines if len(line) >= _TELLING and not line.startswith(("#", "import", "from"))}
+    bare = (line.lstrip("+-> \t").partition("  #")[0] for line in text.splitlines())
+    lines = (_MARGIN.sub("", "".join(line.split())).replace("'", '"') for line in bare)
+    return {line for line in lines if len(line) >= _TELLING and not line.startswith(("import", "from"))}

@@ -25,13 +25,16 @@ from grader.results import as_mark
 
 _STANDING = "extend", "excuse", "bonus"  # For many, these also hold for whoever joins or hands in later.
 _CLEARED_WITH_THE_REST = "match", "same", "confirm"
+_OR_TERMS = "or the lesson's points or times have changed."
 
 
 def state_of(mark: Mark) -> str:
-    """Return a hash of the work and the decisions that a form about one mark shows, to be given back as `seen`."""
+    """Return a hash of all that a form about one mark shows, to be given back as `seen`."""
     submissions = [each.hand_in.submission for each in mark.counted.candidates] if mark.counted else []
     marked = [each.marked.number for each in mark.answers if each.marked]
-    return digest(submissions, marked, [each.number for each in mark.decisions])
+    return digest(
+        submissions, marked, [each.number for each in mark.decisions], mark.lesson.max_score, str(mark.deadline)
+    )
 
 
 def _marks(book: Gradebook, students: Sequence[int], lessons: Sequence[str]) -> Iterable[tuple[int, Mark]]:
@@ -51,7 +54,9 @@ def record(
         decision, lessons = _checked(book, decision, lessons)
         marks = [mark for _, mark in _marks(book, [student], lessons)]
         if seen is not None and seen != "".join(map(state_of, marks)):
-            raise Overtaken("Since you opened this page, there has been new work or another decision on this mark.")
+            raise Overtaken(
+                f"Since you opened this page, there has been new work or another decision on this mark, {_OR_TERMS}"
+            )
         decision = _save(book, decision, [_target(book, decision, student, mark) for mark in marks])
         grade_cache.refresh(book, [student], lessons, _cause(decision))
     return decision
@@ -63,7 +68,8 @@ def state_for_many(book: Gradebook, kind: str, lesson: str) -> str:
     if kind in _STANDING:  # It leaves each student's own alone.
         decisions = decisions.exclude(section=None)
     targets = live_targets().filter(adjustment__in=decisions.values("id"), assignment=book.assignments[lesson])
-    return digest(sorted(set(targets.values_list("adjustment", flat=True))))
+    numbers = sorted(set(targets.values_list("adjustment", flat=True)))
+    return digest(numbers, book.lessons[lesson].max_score, str(book.zone))
 
 
 def record_for_many(
@@ -75,7 +81,9 @@ def record_for_many(
     """
     with book.writing():
         if seen is not None and seen != "".join(state_for_many(book, decision.kind, id) for id in lessons):
-            raise Overtaken("Since you opened this page, someone has made or undone such a decision on this lesson.")
+            raise Overtaken(
+                f"Since you opened this page, someone has made or undone such a decision on this lesson, {_OR_TERMS}"
+            )
         section, members = members_of(book, section)
         decision, lessons = _checked(book, replace(decision, section=section), lessons)
         if decision.kind in _STANDING:

@@ -34,6 +34,8 @@ class Installed:
         return all(self._version(name) == version for name, version in libraries.items())
 
     def _look_up(self, name: str) -> str | None:
+        if not name.isidentifier():  # A missing module's name comes from the student's process, and may be dotted.
+            return None
         with suppress(metadata.PackageNotFoundError):
             return metadata.version(name)
         return "installed" if PathFinder.find_spec(name, self._path) else None

@@ -1,6 +1,7 @@
 """The files that a judge has loaded, and what comes back from running them."""
 
 import re
+import sys
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
@@ -9,6 +10,8 @@ from grader.protocol.steps import Arguments
 from grader.protocol.values import Value
 
 PACKAGE = "exercises"  # A student's files may be imported with this in front of their names.
+# A repository's module with one of these names does not displace ours, if that is loaded.
+NEVER_REPLACED = {"grader", "pytest", "_pytest", "pluggy", *sys.stdlib_module_names}
 MAX_TEXT = 2_000
 Text: TypeAlias = Annotated[str, Meta(max_length=MAX_TEXT)]
 Size: TypeAlias = Annotated[int, Meta(ge=0, le=2**40)]

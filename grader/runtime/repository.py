@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_NEVER_REPLACED = {"grader", "pytest", "_pytest", "pluggy", *sys.stdlib_module_names}
+from grader.protocol.messages import NEVER_REPLACED
 
 
 def import_from(roots: Sequence[str], modules: Iterable[str] = ()) -> None:
@@ -17,6 +17,6 @@ def import_from(roots: Sequence[str], modules: Iterable[str] = ()) -> None:
     sys.path[:0] = folders
     sys.dont_write_bytecode = True
     names = [*(module.name for module in pkgutil.iter_modules(folders)), *modules]
-    own = {name.partition(".")[0] for name in names} - _NEVER_REPLACED
+    own = {name.partition(".")[0] for name in names} - NEVER_REPLACED
     for name in [name for name in sys.modules if name.partition(".")[0] in own]:
         del sys.modules[name]

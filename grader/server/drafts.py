@@ -66,6 +66,11 @@ def files_of(member: Enrolment) -> dict[str, str]:
     return dict(files.values_list("name", "text"))
 
 
+def names_of(member: Enrolment) -> set[str]:
+    """Return the names of all that the member has had in the editor, even if it is deleted now."""
+    return set(Draft.objects.filter(enrolment=member).values_list("name", flat=True))
+
+
 def labs_of(member: Enrolment) -> dict[str, str]:
     """Return the labs that the member has edited, named as files. Some may no longer be in their lessons."""
     labs = Draft.objects.filter(enrolment=member, name__startswith=LAB).exclude(text="").values_list("name", "text")

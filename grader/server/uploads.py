@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from grader.course import Course, Lesson
-from grader.course.files import within
+from grader.course.files import Files, within
 from grader.course.packing import archived
 from grader.course.projects import starter_files
 from grader.course.starters import answer_sheet_of
@@ -32,6 +32,12 @@ def editor_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> dict[s
     if answers and not lesson.is_notebook:
         found[course.answer_sheet(lesson).name] = answer_sheet_of(lesson, answers)
     return found
+
+
+def own_files(files: list[File], spec: CourseAsSet, lesson_id: str) -> Files:
+    """Return all of a project's files that differ from the starter's, named as the editor names them."""
+    course = spec.course()
+    return within(course.lesson(lesson_id).stem, read_work("", files, course).about(lesson_id).files)
 
 
 def notebook_draft(text: str, spec: CourseAsSet, lesson_id: str) -> str | None:

@@ -1,5 +1,6 @@
 """Checking and handing in, alike for the pages and the API. Nothing here parses a student's code."""
 
+import io
 import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -121,18 +122,31 @@ def _hand_in(here: Visit, lesson: Lesson, files: list[File], saved: Mapping[str,
     return Receipt(number, (member.joined_to or member).username, lesson.id, at, names, terms.lateness.note)
 
 
-def hand_in_from_editor(here: Visit, lesson: Lesson, files: Mapping[str, str], revisions: Mapping[str, int]) -> Receipt:
+def hand_in_from_editor(
+    here: Visit,
+    lesson: Lesson,
+    files: Mapping[str, str],
+    revisions: Mapping[str, int],
+    earlier: Mapping[str, bytes],
+    at: datetime,
+) -> Receipt:
     """Store an attempt with the saved files that it imports. It is on disk when this returns, and is graded later.
 
     `revisions` are those of the drafts as the page has them, so that a stale tab hands nothing in.
+    `earlier` are a project's files that came from elsewhere, and that the editor cannot show.
     """
-    at, saved = datetime.now(UTC), _saved_imports(here, lesson, files)
+    saved = _saved_imports(here, lesson, files)
     with atomic():
         if changed := drafts.changed_since(here.member, saved | dict(files), revisions):
             raise Overtaken(f"{changed[0]} has just been changed in another tab or on another device.")
         drafts.remember(here.member, files, drafts.HANDED_IN)
         files = drafts.whole_project(here.member, here.book.course, lesson, files)
-        return _hand_in(here, lesson, from_texts(files), saved, at)
+        # Where the editor could not take in an answer, it still shows the starter.
+        starters = drafts.project_texts(here.book.course, lesson) if earlier else {}
+        kept = {name: data for name, data in earlier.items() if files.get(name) == starters.get(name)}
+        sent = from_texts({name: text for name, text in files.items() if name not in kept})
+        sent += [File(PurePosixPath(name), len(data), partial(io.BytesIO, data)) for name, data in kept.items()]
+        return _hand_in(here, lesson, sent, saved, at)
 
 
 def hand_in_from_api(here: Visit, lesson: Lesson, files: Mapping[str, str]) -> Receipt:

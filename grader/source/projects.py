@@ -12,6 +12,7 @@ from grader.course.files import Files
 from grader.course.packing import SUBMISSION_MARKER
 from grader.course.projects import answers_in, given_paths, is_answer, is_same, is_test, starter_files, steers_tests
 from grader.course.text import decode
+from grader.protocol.messages import NEVER_REPLACED
 from grader.source.data_files import hidden_file_caveats
 from grader.source.files import Allowance, File, Unreadable, as_sent, is_archive, listed
 from grader.source.records import Handed
@@ -59,6 +60,12 @@ class ProjectReader:
         ours = {file.path for each in copies.values() for file in each.values()}
         if rivals := [each for each in copies if self._work_in(copies[each]) not in ({}, self._work_in(placed))]:
             handed.flags.append(f"{root}/ was graded, but there are other versions in {listed(rivals)}.")
+        elif root and (
+            outer := [
+                each for each in copies if each in root.parents and self._work_in(placed) != self._work_in(copies[each])
+            ]
+        ):
+            handed.flags.append(f"{root}/ was graded, because the answers in {outer[0]}/ are still the starter's.")
         strays = [each for each in files if each.path not in ours or self._is_out_of_place(each, root)]
         moved = self._by_name(strays, placed)
         handed.notes += [f"{file.path} was graded as {name}." for name, file in moved.items()]
@@ -188,6 +195,10 @@ class ProjectReader:
             why = "a student's file is left out if it is named like a test, or like pytest's configuration"
             handed.caveats.append(f"The code may need {listed(own)}, but {why}.")
         handed.caveats += hidden_file_caveats(code, self._starter_code)
+        if taken := [x for x in handed.files if x not in self._answers and _top_module(x) in imports & NEVER_REPLACED]:
+            handed.caveats.append(
+                f"The code may import {listed(taken)}, but Python or the grader has a module by that name."
+            )
 
     def _is_edited(self, name: str, file: File) -> bool:
         try:
@@ -200,6 +211,10 @@ class ProjectReader:
             return False
         is_own_test = is_test(name) and name.endswith(".py")
         return is_answer(self.lesson, name) or not (is_own_test or steers_tests(name) or name in self._other_files)
+
+
+def _top_module(name: str) -> str:
+    return name.removeprefix("src/").partition("/")[0].removesuffix(".py") if name.endswith(".py") else ""
 
 
 def _code_in(files: Files) -> str:

@@ -84,7 +84,7 @@ def _may_be(student: Student, account: Account) -> bool:
     if account.system == ROSTER and account.id in student.former_ids:  # The id is free for someone else.
         return False
     ours, theirs = set(_values(account, "canvas")), {key.value for key in student.keys if key.kind == "canvas"}
-    return not (ours and theirs) or bool(ours & theirs)
+    return not (ours and theirs - student.former_ids) or bool(ours & theirs)
 
 
 class _Matcher:
@@ -162,6 +162,8 @@ def _match_newcomer(
 ) -> Match:
     everyone = matcher.everyone
     candidates = next(filter(None, _candidates(everyone, account)), set())
+    if rivals := _rivals_for_a_corrected_id(everyone, account):
+        candidates = {each for each in rivals if is_spelt_from(account.name, each.name)} or rivals
     if account.system == STRAY:
         return Match(account, doubt=_STRAY, suggested=candidates.pop() if len(candidates) == 1 else None)
     if len(candidates) > 1:
@@ -181,6 +183,14 @@ def _match_newcomer(
             match.doubt = f"Number {account.id} is {account.name} in this download, and was {earlier[-1].name} before"
             match.suggested = everyone.holders[earlier[-1].enrolment]
     return match
+
+
+def _rivals_for_a_corrected_id(everyone: ClassList, account: Account) -> set[Student]:
+    """Staff correct a Canvas id because it was wrong, or to show another kind. Only a name can tell which it was."""
+    canvas = _values(account, "canvas")
+    former = _having(everyone, canvas, "former") & _having(everyone, canvas, "canvas")
+    present = _having(everyone, canvas, "username") - former
+    return former | present if former and present else set()
 
 
 def other_holder(everyone: ClassList, match: Match) -> Student | None:

@@ -30,7 +30,9 @@ def undo_import(book: Gradebook, number: int, author: str) -> str:
         lessons = {book.lesson_ids[each.assignment_id] for each in changed}
         grade_cache.refresh(book, students, lessons, cause, with_released=True)
         _stop_counting(book, source)
-        attempts = len({each.attempt_id for each in changed if each.withdrawn})
+        withdrawn = {each.attempt_id for each in changed if each.withdrawn}
+        kept = models.Submission.objects.filter(attempt__klass=book.id, withdrawn=False).values_list("attempt")
+        attempts = len(withdrawn - {number for (number,) in kept})  # It may count for another lesson.
         said = f"{source.name} is undone. The class had {counted(size, 'student')}, and has {book.students().count()}."
     return f"{said} Attempts that no longer count: {attempts}." if source.kind == models.Import.DOWNLOAD else said
 

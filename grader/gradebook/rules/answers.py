@@ -9,6 +9,7 @@ from grader.gradebook.rules.lateness import Lateness
 from grader.gradebook.rules.records import GivenMark, RubricItem
 from grader.gradebook.rules.rubrics import Rubric
 from grader.judging.digests import digest
+from grader.source.written import is_in_its_place
 
 GivenMarks = Mapping[tuple[str, str], GivenMark]  # by question, and the answer's digest
 
@@ -42,7 +43,7 @@ class Answered:
     """All of one student's answers to one question."""
 
     counted: Answer
-    to_mark: list[Answer]  # the latest; and the last that was on time, if the latest has a penalty
+    to_mark: list[Answer]  # the latest; and an earlier one that stands, if the latest is late or may be no answer
     earlier: Answer | None  # a marked one before the latest: the best that could count, or else the last
     is_left_out: bool = False  # The latest hand-in has no answer, so the one before it stands.
 
@@ -70,12 +71,15 @@ def answered(
     if history and history[-1][2].only_raises:
         last_on_time = [place for place, (*_, late) in enumerate(history) if not late.only_raises][-1:]
         on_time, since_on_time = [before[place] for place in last_on_time], before[max(last_on_time, default=0) :]
+    # A picture or a stray text may be no answer at all, so it cannot take away from the last that surely was one.
+    sure = [] if is_in_its_place(latest.text) else [each for each in before if is_in_its_place(each.text)][-1:]
     marked = [each for each in before if each.marked and each.digest != latest.digest]
-    rivals = [each for each in marked if counts_best or each in since_on_time]
+    rivals = [each for each in marked if counts_best or each in since_on_time or each in sure]
     counted = max([latest, *rivals[::-1]], key=lambda each: (each.final, not each.late.flag))
     last = attempts[-1].hand_in.found if attempts else None
     is_left_out = bool(latest.text and last and not last.answers.get(question.id))
     to_mark = [latest, *(each for each in on_time if history[-1][2].percent and each.digest != latest.digest)]
+    to_mark += [each for each in sure if each not in to_mark]
     earlier = max(rivals[::-1], key=lambda each: each.final) if rivals else marked[-1] if marked else None
     return Answered(counted, to_mark, earlier, is_left_out)
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.course import Course, Lesson
 from grader.judging import notes
 from grader.judging.libraries import LACKS_LIBRARY, MissingLibraries
-from grader.judging.plain.marking import NOT_JUDGED, doubt_about, listed, why_refused
+from grader.judging.plain.marking import NOT_JUDGED, doubt_about, doubt_about_files, listed, why_refused
 from grader.judging.plain.mistakes import Signature, failures_in, named_mistakes
 from grader.judging.plain.records import Reports, TestReport
 from grader.protocol.messages import Raised, Skipped
@@ -47,7 +47,7 @@ def explain(
         if check.status != "failed":
             continue
         report, function, causes = outcomes[check.id], check.function, check.causes
-        if doubt := doubt_about(report) or refused:
+        if doubt := doubt_about(report) or refused or (lesson.is_project and doubt_about_files(report)):
             doubts.setdefault(doubt, []).append(check.id)
             causes = [NOT_JUDGED]
         elif lacks := _not_installed(report, lesson) or _libraries_behind(report, missing):

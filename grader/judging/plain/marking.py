@@ -108,6 +108,14 @@ def doubt_about(report: TestReport) -> str | None:
     return None
 
 
+def doubt_about_files(report: TestReport) -> str | None:
+    """The student's own machine may have the file or the folder that their code missed here."""
+    if report.raised and report.raised.frames and "FileNotFoundError" in report.raised.kinds:
+        said = str(report.raised)[:200]
+        return f"the code needs a file or folder that was not handed in, or was hidden or empty ({said})"
+    return None
+
+
 def why_refused(error: Raised | str) -> str:
     said = (error.refusal if isinstance(error, Raised) else "") or str(error)
     return f"the sandbox may have refused it a file, a process or the network ({said[:200]})"

@@ -18,6 +18,7 @@ from grader.gradebook.models import Submission
 from grader.server import drafts, receipts, schedule, work
 from grader.server.access import EVERYONE, STUDENT, allow
 from grader.server.present_files import PresentFiles
+from grader.server.project_files import beyond_the_editor
 from grader.server.site import Visit
 from grader.server.templating import in_words
 from grader.server.views.files import as_zip
@@ -46,7 +47,8 @@ def _said(here: Visit, receipt: work.Receipt) -> str:
 @work.as_hand_in(max_kb=work.MAX_CODE_KB)
 def hand_in(request: HttpRequest, here: Visit, name: str) -> JsonResponse:
     lesson, sent = schedule.lesson_for(here, name), work.body_of(request, _HandIn)
-    receipt = work.hand_in_from_editor(here, lesson, sent.files, sent.revisions)
+    at, earlier = datetime.now(UTC), beyond_the_editor(here, lesson) if lesson.is_project else {}
+    receipt = work.hand_in_from_editor(here, lesson, sent.files, sent.revisions, earlier, at)
     return JsonResponse({"html": listing(request, here, lesson), "said": _said(here, receipt)}, status=201)
 
 
