@@ -333,6 +333,18 @@ def test_the_lesson_says_when_its_work_is_no_longer_what_was_handed_in(lesson):
     expect(page.locator("#edited")).to_be_hidden()
 
 
+def test_it_says_so_too_when_only_a_helper_is_edited(lesson):
+    page = lesson()
+    write(page, "import own")
+    unfold(page, "Files")
+    add_helper(page, "own.py", "x = 1")
+    press(page, "button", "Hand in")
+    expect(page.locator("#receipts").get_by_role("link", name="own.py")).to_be_visible()
+    expect(page.locator("#edited")).to_be_hidden()
+    write(page, "x = 2")
+    expect(page.locator("#edited")).to_be_visible()
+
+
 def test_an_upload_with_no_connection_stays_on_the_page(lesson):
     page = lesson()
     unfold(page, "Files")

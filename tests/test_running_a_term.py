@@ -70,6 +70,13 @@ def test_a_bonus_passes_the_maximum_only_if_it_says_so_and_is_given_once(section
     assert "only adds" in sections.adjust("a", "--bonus", "-1", exits=2)
 
 
+def test_an_export_names_a_student_who_has_neither_work_nor_a_row(term):
+    Path("roster.csv").write_text("ID,Name\na,Al Sample\nlee,Lee Sample\n")
+    term.grade({"a/" + FILE: RIGHT}, "--roster", "roster.csv")
+    said, _ = term.upload("blackboard", "Username,Lab [Total Pts: 5] |1\na,\n")
+    assert "lee Lee Sample: no submission, and no row in export.csv" in said
+
+
 def test_moodle_gets_no_mark_that_it_would_skip(term):
     term.grade({moodle("Mara Quill", 7731): RIGHT})
     term.adjust("7731", "--bonus", "1", "--above-maximum")

@@ -61,10 +61,12 @@ class Export:
 def export_csv(grades: GradeTable, zeros: bool) -> Export:
     """Export everything, for people to read: flagged students too."""
     rows = grades_csv(grades, with_absent=zeros)
-    absent = (
-        [] if zeros else [f"{each}: handed in nothing." for each in grades.students if each.number in grades.absent]
-    )
-    return Export(as_csv(rows).encode(), len(rows) - 1, left_out=absent)
+    return Export(as_csv(rows).encode(), len(rows) - 1, left_out=[] if zeros else the_absent(grades))
+
+
+def the_absent(grades: GradeTable) -> list[str]:
+    """List the students who handed in nothing, as an export names those whom it left out."""
+    return [f"{each}: handed in nothing." for each in grades.students if each.number in grades.absent]
 
 
 def export_upload(grades: GradeTable, lms: Lms, request: Request) -> Export:
@@ -187,6 +189,8 @@ class _Filler:
         spared: dict[int | None, str] = {}
         for (person, why), fit in zip(absent, fits, strict=True):
             spared[fit.row] = spared.get(fit.row) or why
+            if fit.row is None and why != _DROPPED:
+                self._export.left_out.append(f"{person}: no submission, and no row in {self._sheet.path.name}")
             if why not in ("", _DROPPED) and fit.row is None and not still_open:
                 self._unmatched.append(person)
         if zeros and self._unmatched:

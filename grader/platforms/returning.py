@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.gradebook.grade_table import GradeTable
 from grader.gradebook.mark_details import StudentDetails, with_details
 from grader.gradebook.rules.records import Origin
-from grader.platforms.exporting import Export, obstacle_to_export
+from grader.platforms.exporting import Export, obstacle_to_export, the_absent
 from grader.platforms.uploads import Returns, zipped
 from grader.reports.pages import feedback_page
 from grader.reports.plain_text import as_text
@@ -16,7 +16,7 @@ from grader.reports.student_view import StudentView, student_view
 
 
 def export_feedback(grades: GradeTable, lms: Returns) -> Export:
-    export, files = Export(), {}
+    export, files = Export(left_out=the_absent(grades)), {}
     readers: dict[str, list[tuple[Origin, str, StudentView | None]]] = defaultdict(list)
     for student in with_details(grades, [row for row in grades if row.student.number not in grades.absent]):
         origin = _latest(student, lms)

@@ -98,7 +98,7 @@ def receipts(here: Visit, lesson: Lesson | None = None) -> list[Listed]:
     found = {row[1:3]: row for row in rows if book.lesson_ids[row[2]] in wanted}
     names, summaries = defaultdict(list), {}
     if lesson and (shown := list(found.values())[:_MAX_LISTED]):
-        files = models.AttemptFile.objects.filter(attempt__in=[row[1] for row in shown], is_saved_copy=False)
+        files = models.AttemptFile.objects.filter(attempt__in=[row[1] for row in shown])
         for number, path in files.order_by("id").values_list("attempt", "path"):
             names[number].append(path)
         stored = ReceiptSummary.objects.filter(submission__in=[row[0] for row in shown], basis=_basis(here, lesson))

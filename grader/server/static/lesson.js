@@ -13,12 +13,11 @@ let isBusy = false, checked = null, receiptsShown = workspace.state.receipts, at
 
 /** All that a verdict can rest on. */
 const code = () => JSON.stringify([textsOf(files().filter((draft) => draft !== sheet)), workspace.state.others]);
-/** The files that are handed in whether or not anything imports them. */
-const ownWork = () => JSON.stringify(textsOf(files().filter(({ name }) => workspace.folder || workspace.own.includes(name))));
+const isImported = (name) => /^\w+\.py$/.test(name) && files().some(({ text }) => new RegExp(`(import|from)\\b.*\\b${name.slice(0, -3)}\\b`).test(text));
+/** The files that a hand-in would hold. */
+const ownWork = () => JSON.stringify(textsOf(files().filter(({ name }) => workspace.folder || workspace.own.includes(name) || isImported(name))));
 /** The other lessons' files that this one's code may import. */
-const importedLessons = () =>
-  workspace.reserved.filter((name) => /^\w+\.py$/.test(name) && !workspace.own.includes(name))
-    .filter((name) => files().some(({ text }) => new RegExp(`(import|from)\\b.*\\b${name.slice(0, -3)}\\b`).test(text)));
+const importedLessons = () => workspace.reserved.filter((name) => !workspace.own.includes(name) && isImported(name));
 /** The server adds the saved files that these import, or all the rest of a project. */
 const toSend = () => textsOf(files().filter((draft) => [main, sheet].includes(draft) || draft.state !== "saved"));
 
