@@ -7,6 +7,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+import tomlkit
 from helpers import attnlab, python, write_files, zipped
 from sample_repository import ANSWERS, SOLVED, TOGETHER, VECTORS, WORDS, imported
 
@@ -38,8 +39,9 @@ def judges(tmp_path_factory):
     for mode in MODES:
         options, more = (["--together"], TOGETHER) if mode == "together" else ([], {})
         folder = imported(attnlab, tmp_path_factory.mktemp(mode), *options, more=more)
-        with (folder / "course.toml").open("a") as manifest:
-            manifest.write("limits = { cpu_seconds = 3, wall_seconds = 6 }\n")
+        manifest = tomlkit.parse((folder / "course.toml").read_text())
+        manifest["lessons"][0]["limits"] = {"cpu_seconds": 3, "wall_seconds": 6}  # A slow import may have set some.
+        (folder / "course.toml").write_text(tomlkit.dumps(manifest))
         started[mode] = Judge(Settings(Course.load(folder), "cpu"))
     yield started
     for judge in started.values():
@@ -322,3 +324,10 @@ def test_a_copy_is_a_giveaway_whatever_stands_before_its_lines(margin):
     copy = "".join(margin + line for line in VECTORS.splitlines(True))
     handout = {"notes.txt": copy.encode(), "all.bundle": b"# v2 git bundle\n", "README": b"# Vectors, and their norms"}
     assert giveaways(handout, {"a.py": VECTORS.encode()}) == {"notes.txt": "a.py", "all.bundle": "a.py"}
+
+
+def test_a_hidden_configuration_file_applies(tmp_path):
+    files = {"one.py": "ONE = 1\n", "one.rst": ">>> from one import ONE\n>>> ONE\n1\n"}
+    repository = write_files(tmp_path / "one", files | {".pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst\n"})
+    run = attnlab("import", "pytest", repository, "--answers", "one.py", "--together", "--to", tmp_path / "course")
+    assert "project: 1 point" in run.stdout, run.stderr

@@ -109,6 +109,8 @@ def _files_of(folder: Path, target: Path) -> Files:
     paths = {
         x: path for x, path in repository_paths(folder).items() if not path.resolve().is_relative_to(target.resolve())
     }
+    # A course has no hidden files, and pytest reads its configuration under either name.
+    paths = {x: folder / f".{x}" for x in ("pytest.ini", "pytest.toml") if (folder / f".{x}").is_file()} | paths
     if sum(path.stat().st_size for path in paths.values()) > _MAX_MB * 2**20:
         raise UserError(f"{folder} holds more than {_MAX_MB} MB. Move out the data that its tests do not need.")
     return {name: path.read_bytes() for name, path in paths.items()}

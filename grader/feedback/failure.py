@@ -1,18 +1,19 @@
 """One failed check as a student reads it: the call, both answers, the likely cause, a next step."""
 
+import re
 import textwrap
-import unicodedata
 
 from grader.course.manifest import TESTS
 from grader.results import NOT_ATTEMPTED, CheckResult
 
 _INDENT = " " * 6
 _WIDTH = 100
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # all control characters but the newline
 
 
 def printable(text: str) -> str:
     """Students' text must not carry escape sequences to a terminal."""
-    return "".join(c if c == "\n" or unicodedata.category(c) != "Cc" else ascii(c)[1:-1] for c in text)
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def describe_failure(lesson_id: str, file: str, check: CheckResult) -> str:

@@ -96,13 +96,19 @@ class Audit:
     def signs(self, work: Work, runner: Runner, reports: Reports) -> list[str]:
         outside = reports.get(OUTSIDE_TESTS, TestReport(OUTSIDE_TESTS))
         signs = [f"the code {each[:200]}" for each in sorted(outside.uses - self._reference[OUTSIDE_TESTS].uses)]
-        if not (claimed := {key for key in self.covered() if key in reports and reports[key].passed}):
-            return signs
-        turns = _MORE_TURNS * _REPLAYED_TURNS[0], _MORE_TURNS * _REPLAYED_TURNS[1]
-        again = self._isolated.run(work, runner, self._replayed, replace(WHOLE, only=claimed, max_turns=turns))
-        if failed := [key for key in sorted(claimed) if (report := report_on(key, again)) and _is_disproved(report)]:
+        claimed = {key for key in self.covered() if key in reports and reports[key].passed}
+        # A test that times a call can fail by chance, so one failure proves nothing.
+        if failed := sorted(self._disproved(work, runner, claimed)):
+            failed = sorted(self._disproved(work, runner, claimed).intersection(failed))
+        if failed:
             signs.append(f"{listed(failed)} passed together with the code, but not when run apart from it")
         return signs
+
+    def _disproved(self, work: Work, runner: Runner, claimed: set[str]) -> set[str]:
+        turns = _MORE_TURNS * _REPLAYED_TURNS[0], _MORE_TURNS * _REPLAYED_TURNS[1]
+        job = replace(WHOLE, only=claimed, max_turns=turns)
+        again = self._isolated.run(work, runner, self._replayed, job) if claimed else {}
+        return {key for key in claimed if (report := report_on(key, again)) and _is_disproved(report)}
 
 
 def report_on(key: str, reports: Reports) -> TestReport | None:
