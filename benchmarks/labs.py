@@ -1,6 +1,7 @@
 """A sample student who runs a capstone's labs on the server, with the requests that the lesson's page makes."""
 
 import time
+from contextlib import closing
 from typing import Any
 from urllib.parse import urljoin
 
@@ -31,7 +32,7 @@ class CapstoneStudent:
         """Return the seconds from the first Run until the model has written."""
         began, (loading, using, expected) = time.monotonic(), _LABS[self._lesson.id]
         labs = [each.source for each in read_lesson(self._course, self._lesson) if isinstance(each, Code)]
-        with self._browser:
+        with closing(self._browser):
             shown = [self._run(next(lab for lab in labs if words in lab)) for words in (loading, using)]
         assert expected in shown[-1], shown
         return time.monotonic() - began
