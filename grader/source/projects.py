@@ -58,13 +58,11 @@ class ProjectReader:
         copies = self._copies(files)
         root, placed = next(iter(copies.items()), (None, {}))
         ours = {file.path for each in copies.values() for file in each.values()}
-        if rivals := [each for each in copies if self._work_in(copies[each]) not in ({}, self._work_in(placed))]:
+        graded = self._work_in(placed)
+        differing = {each: work for each in copies if each != root and (work := self._work_in(copies[each])) != graded}
+        if rivals := [each for each, work in differing.items() if work]:
             handed.flags.append(f"{root}/ was graded, but there are other versions in {listed(rivals)}.")
-        elif root and (
-            outer := [
-                each for each in copies if each in root.parents and self._work_in(placed) != self._work_in(copies[each])
-            ]
-        ):
+        elif outer := [each for each in differing if root and each in root.parents]:
             handed.flags.append(f"{root}/ was graded, because the answers in {outer[0]}/ are still the starter's.")
         strays = [each for each in files if each.path not in ours or self._is_out_of_place(each, root)]
         moved = self._by_name(strays, placed)

@@ -98,10 +98,9 @@ class Audit:
         signs = [f"the code {each[:200]}" for each in sorted(outside.uses - self._reference[OUTSIDE_TESTS].uses)]
         claimed = {key for key in self.covered() if key in reports and reports[key].passed}
         # A test that times a call can fail by chance, so one failure proves nothing.
-        if failed := sorted(self._disproved(work, runner, claimed)):
-            failed = sorted(self._disproved(work, runner, claimed).intersection(failed))
-        if failed:
-            signs.append(f"{listed(failed)} passed together with the code, but not when run apart from it")
+        failed = self._disproved(work, runner, claimed)
+        if failed and (failed := failed & self._disproved(work, runner, claimed)):
+            signs.append(f"{listed(sorted(failed))} passed together with the code, but not when run apart from it")
         return signs
 
     def _disproved(self, work: Work, runner: Runner, claimed: set[str]) -> set[str]:
